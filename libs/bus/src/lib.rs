@@ -1,0 +1,139 @@
+//! How services reach each other: requests, events and work queues, in one process or over NATS.
+//!
+//! A generated client over [`Bus::channel`] talks to a generated server given to [`Bus::serve`]. The bus carries the
+//! caller, deadline, cancellation and trace context, and checks each RPC's scope.
+
+mod channel;
+mod dispatch;
+mod events;
+mod grpc;
+mod jobs;
+mod nats;
+mod removals;
+#[cfg(test)]
+mod tests;
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+pub use channel::Channel;
+use dispatch::{HttpRequest, HttpResponse, Routes};
+pub use events::Events;
+use sightline_proto::Caller;
+use sightline_settings::{Setting, Settings};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use tonic::server::NamedService;
+
+pub const NATS_URL: Setting = Setting::new("SIGHTLINE_NATS_URL", "The NATS server, with JetStream. Unset: in process.");
+pub const CLUSTER_TOKEN: Setting =
+    Setting::new("SIGHTLINE_CLUSTER_TOKEN", "The bearer token of the gRPC port; required with `--grpc-listen`.");
+pub const SETTINGS: &[Setting] = &[NATS_URL, CLUSTER_TOKEN];
+
+/// A cheap handle; clones share one connection and one set of tasks.
+#[derive(Clone)]
+pub struct Bus(Arc<Shared>);
+
+struct Shared {
+    nats: Option<async_nats::Client>,
+    instance: String,
+    routes: Routes,
+    topics: events::LocalTopics,
+    queues: jobs::LocalQueues,
+    tasks: TaskTracker,
+    stopping: CancellationToken,
+}
+
+impl Bus {
+    pub async fn connect(settings: &Settings) -> Result<Bus> {
+        match settings.get(NATS_URL) {
+            Some(url) => Ok(Bus::new(Some(nats::connect(url).await?))),
+            None => Ok(Bus::in_process()),
+        }
+    }
+
+    pub fn in_process() -> Bus {
+        Bus::new(None)
+    }
+
+    fn new(nats: Option<async_nats::Client>) -> Bus {
+        Bus(Arc::new(Shared {
+            nats,
+            instance: uuid::Uuid::new_v4().simple().to_string(),
+            routes: Routes::default(),
+            topics: events::LocalTopics::default(),
+            queues: jobs::LocalQueues::default(),
+            tasks: TaskTracker::new(),
+            stopping: CancellationToken::new(),
+        }))
+    }
+
+    /// A transport for generated clients, speaking as `caller`.
+    pub fn channel(&self, caller: &Caller) -> Channel {
+        Channel::new(self.clone(), caller)
+    }
+
+    /// Answers the service's RPCs, sharing them with its other replicas.
+    pub async fn serve<S>(&self, server: S) -> Result<()>
+    where
+        S: tower::Service<HttpRequest, Response = HttpResponse, Error = Infallible, Future: Send>,
+        S: NamedService + Clone + Send + Sync + 'static,
+    {
+        self.0.routes.add(S::NAME, tower::util::BoxCloneSyncService::new(server));
+        match &self.0.nats {
+            Some(client) => nats::server::listen(self, client, dispatch::short_name(S::NAME)).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Names this process, for [`Channel::at`].
+    pub fn instance(&self) -> &str {
+        &self.0.instance
+    }
+
+    pub fn is_clustered(&self) -> bool {
+        self.0.nats.is_some()
+    }
+
+    pub fn is_connected(&self) -> bool {
+        self.0.nats.as_ref().is_none_or(|client| client.connection_state() == async_nats::connection::State::Connected)
+    }
+
+    /// Runs background work until it ends or the process stops, when it is dropped.
+    pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
+        self.0.tasks.spawn(self.0.stopping.clone().run_until_cancelled_owned(task));
+    }
+
+    /// Runs `cleanup` when the process stops, and lets it finish within the grace time.
+    pub fn on_stop(&self, cleanup: impl Future<Output = ()> + Send + 'static) {
+        let stopping = self.stopping();
+        self.0.tasks.spawn(async move {
+            stopping.cancelled().await;
+            cleanup.await;
+        });
+    }
+
+    /// Cancelled when the process begins to stop.
+    pub fn stopping(&self) -> CancellationToken {
+        self.0.stopping.child_token()
+    }
+
+    /// Takes no new work, and gives requests in flight `grace` to finish.
+    pub async fn stop(&self, grace: Duration) {
+        self.0.stopping.cancel();
+        self.0.tasks.close();
+        let drained = async {
+            self.0.tasks.wait().await;
+            if let Some(client) = &self.0.nats {
+                let _ = client.flush().await;
+            }
+        };
+        if tokio::time::timeout(grace, drained).await.is_err() {
+            tracing::warn!("stopping with work still in flight");
+        }
+        // Services hold the bus and the bus holds them.
+        self.0.routes.clear();
+    }
+}

@@ -1,0 +1,148 @@
+//! Statements and transactions. SQL text is always the program's own; data goes in as parameters.
+
+use sqlx::{AssertSqlSafe, Postgres, Sqlite, Transaction};
+
+use crate::connect::{Backend, Db};
+use crate::{Result, Row, Value};
+
+/// Parameters in one statement. SQLite looks each `$n` up in a list, so more would cost quadratic time.
+const MAX_PARAMETERS: usize = 400;
+
+macro_rules! bound {
+    ($sql:expr, $parameters:expr) => {
+        $parameters.into_iter().fold(sqlx::query(AssertSqlSafe($sql)), |query, value| match value {
+            Value::Integer(value) => query.bind(value),
+            Value::Real(value) => query.bind(value),
+            Value::Text(value) => query.bind(value),
+            Value::Blob(value) => query.bind(value),
+        })
+    };
+}
+
+/// `$first, …`: a list of `count` placeholders.
+pub fn placeholders(first: usize, count: usize) -> String {
+    (first..first + count).map(|number| format!("${number}")).collect::<Vec<_>>().join(", ")
+}
+
+/// Expands the `{}` in `sql` to as many placeholders as fit, giving one statement for each run of `items`.
+fn in_chunks(sql: &str, fixed: &[Value], items: Vec<Value>) -> Vec<(String, Vec<Value>)> {
+    let statement =
+        |chunk: &[Value]| (sql.replace("{}", &placeholders(fixed.len() + 1, chunk.len())), [fixed, chunk].concat());
+    items.chunks(MAX_PARAMETERS).map(statement).collect()
+}
+
+impl Db {
+    /// Runs a statement that changes data, and returns how many rows it changed.
+    pub async fn execute(&self, sql: &str, parameters: Vec<Value>) -> Result<u64> {
+        Ok(match &self.0 {
+            Backend::Sqlite { writer, .. } => bound!(sql, parameters).execute(writer).await?.rows_affected(),
+            Backend::Postgres { pool, .. } => bound!(sql, parameters).execute(pool).await?.rows_affected(),
+        })
+    }
+
+    /// Runs a query. `RETURNING` needs a transaction.
+    pub async fn all(&self, sql: &str, parameters: Vec<Value>) -> Result<Vec<Row>> {
+        Ok(match &self.0 {
+            Backend::Sqlite { readers, .. } => {
+                bound!(sql, parameters).fetch_all(readers).await?.into_iter().map(Row::Sqlite).collect()
+            }
+            Backend::Postgres { pool, .. } => {
+                bound!(sql, parameters).fetch_all(pool).await?.into_iter().map(Row::Postgres).collect()
+            }
+        })
+    }
+
+    pub async fn first(&self, sql: &str, parameters: Vec<Value>) -> Result<Option<Row>> {
+        Ok(self.all(sql, parameters).await?.into_iter().next())
+    }
+
+    /// Runs a query that has `IN ({})`, for any number of `items`.
+    pub async fn all_in(&self, sql: &str, fixed: Vec<Value>, items: Vec<Value>) -> Result<Vec<Row>> {
+        let mut rows = Vec::new();
+        for (sql, parameters) in in_chunks(sql, &fixed, items) {
+            rows.extend(self.all(&sql, parameters).await?);
+        }
+        Ok(rows)
+    }
+
+    /// Starts a writing transaction. On SQLite it is the only writer, so use it, not the `Db`, until it ends.
+    pub async fn begin(&self) -> Result<Tx> {
+        Ok(match &self.0 {
+            Backend::Sqlite { writer, .. } => Tx::Sqlite(writer.begin_with("BEGIN IMMEDIATE").await?),
+            Backend::Postgres { pool, .. } => Tx::Postgres(pool.begin().await?),
+        })
+    }
+}
+
+/// Rolled back unless committed.
+pub enum Tx {
+    Sqlite(Transaction<'static, Sqlite>),
+    Postgres(Transaction<'static, Postgres>),
+}
+
+impl Tx {
+    pub async fn execute(&mut self, sql: &str, parameters: Vec<Value>) -> Result<u64> {
+        Ok(match self {
+            Tx::Sqlite(tx) => bound!(sql, parameters).execute(&mut **tx).await?.rows_affected(),
+            Tx::Postgres(tx) => bound!(sql, parameters).execute(&mut **tx).await?.rows_affected(),
+        })
+    }
+
+    pub async fn all(&mut self, sql: &str, parameters: Vec<Value>) -> Result<Vec<Row>> {
+        Ok(match self {
+            Tx::Sqlite(tx) => {
+                bound!(sql, parameters).fetch_all(&mut **tx).await?.into_iter().map(Row::Sqlite).collect()
+            }
+            Tx::Postgres(tx) => {
+                bound!(sql, parameters).fetch_all(&mut **tx).await?.into_iter().map(Row::Postgres).collect()
+            }
+        })
+    }
+
+    pub async fn first(&mut self, sql: &str, parameters: Vec<Value>) -> Result<Option<Row>> {
+        Ok(self.all(sql, parameters).await?.into_iter().next())
+    }
+
+    /// Runs a statement that has `IN ({})`, for any number of `items`.
+    pub async fn execute_in(&mut self, sql: &str, fixed: Vec<Value>, items: Vec<Value>) -> Result<u64> {
+        let mut changed = 0;
+        for (sql, parameters) in in_chunks(sql, &fixed, items) {
+            changed += self.execute(&sql, parameters).await?;
+        }
+        Ok(changed)
+    }
+
+    /// Runs an insert that has `VALUES {}`, for any number of `rows`.
+    pub async fn insert_all(&mut self, sql: &str, rows: Vec<Vec<Value>>) -> Result<()> {
+        let Some(width) = rows.first().map(Vec::len) else { return Ok(()) };
+        let mut rows = rows.into_iter().peekable();
+        while rows.peek().is_some() {
+            let parameters: Vec<Value> = rows.by_ref().take((MAX_PARAMETERS / width).max(1)).flatten().collect();
+            let tuples = (1..=parameters.len()).step_by(width).map(|first| format!("({})", placeholders(first, width)));
+            self.execute(&sql.replace("{}", &tuples.collect::<Vec<_>>().join(", ")), parameters).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn commit(self) -> Result<()> {
+        match self {
+            Tx::Sqlite(tx) => tx.commit().await?,
+            Tx::Postgres(tx) => tx.commit().await?,
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn run_script(&mut self, script: &str) -> Result<()> {
+        match self {
+            Tx::Sqlite(tx) => drop(sqlx::raw_sql(AssertSqlSafe(script)).execute(&mut **tx).await?),
+            Tx::Postgres(tx) => {
+                let script = script
+                    .replace(" BLOB", " BYTEA")
+                    .replace(" TEXT", " TEXT COLLATE \"C\"")
+                    .replace(" WITHOUT ROWID", "");
+                sqlx::raw_sql(AssertSqlSafe(script)).execute(&mut **tx).await?;
+            }
+        }
+        Ok(())
+    }
+}

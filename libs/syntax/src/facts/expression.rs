@@ -1,0 +1,170 @@
+//! Expressions, the names bound to them, and the sites that use them.
+
+use serde::{Deserialize, Serialize};
+
+use super::{DefId, EdgeKind, ExprId, List, ScopeId, Text};
+
+/// Just enough of an expression to tell what it may refer to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Expr {
+    /// Could be anything, so calling a member of it is a gap.
+    Unknown,
+    /// A value of one of the language's own types, which leads to no code of the source.
+    Plain,
+    /// No value: null, or nothing.
+    Nothing,
+    Str(Text),
+    Int(i32),
+    /// `name` as seen from `scope` at byte offset `at`.
+    Name {
+        scope: ScopeId,
+        name: Text,
+        at: u32,
+    },
+    Def(DefId),
+    Parameter {
+        def: DefId,
+        index: u32,
+    },
+    /// The `self` or `this` of a method.
+    Receiver(DefId),
+    /// The members that a method's class inherits.
+    Super(DefId),
+    /// An import, in the language's own notation.
+    Module(Text),
+    /// The file that provides a key, such as a template by its name.
+    Provider(Text),
+    Member {
+        of: ExprId,
+        name: Text,
+    },
+    Call {
+        callee: ExprId,
+        arguments: List,
+    },
+    Index {
+        of: ExprId,
+        key: ExprId,
+    },
+    /// The items from position `start` on.
+    Slice {
+        of: ExprId,
+        start: u32,
+    },
+    /// What iterating over it gives.
+    Element(ExprId),
+    /// What entering it as a context manager gives.
+    Entered(ExprId),
+    /// A value of the type that the expression names.
+    InstanceOf(ExprId),
+    /// The class of a value.
+    TypeOf(ExprId),
+    /// Any one of these.
+    Union(List),
+    /// Items by position.
+    Sequence(List),
+    /// Keys and values in turn.
+    Mapping(List),
+    /// Any number of items like this one.
+    Many(ExprId),
+    /// Any number of entries like this one.
+    ManyByKey {
+        key: ExprId,
+        value: ExprId,
+    },
+    /// The collection `of` after `key` was set. An unknown key adds `value` and replaces nothing.
+    WithItem {
+        of: ExprId,
+        key: ExprId,
+        value: ExprId,
+    },
+    /// The object `of` after its member `name` was set.
+    WithMember {
+        of: ExprId,
+        name: Text,
+        value: ExprId,
+    },
+    /// A function of a declared type, known only by what it returns.
+    Returning(ExprId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Argument {
+    Positional(ExprId),
+    Named(Text, ExprId),
+    /// `*items`: the positions after it are unknown.
+    Spread(ExprId),
+}
+
+impl Argument {
+    pub fn value(self) -> ExprId {
+        let (Argument::Positional(value) | Argument::Named(_, value) | Argument::Spread(value)) = self;
+        value
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Scope {
+    /// Where a name that is not bound here is looked up next.
+    pub parent: Option<ScopeId>,
+    /// The definition whose code runs in this scope.
+    pub owner: DefId,
+    /// Modules or types whose members are all visible here.
+    pub wildcards: Vec<ExprId>,
+    pub(super) bindings: (u32, u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Binding {
+    pub scope: ScopeId,
+    pub name: Text,
+    pub value: ExprId,
+    /// The byte offset from which it holds.
+    pub at: u32,
+    /// Up to this offset it has certainly run, and hides earlier bindings. Further on it only may have.
+    pub certain_until: u32,
+    /// It states the name's type, which counts for more than any value assigned.
+    pub declared: bool,
+}
+
+/// A place where an edge, or a gap, may start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Site {
+    pub owner: DefId,
+    pub kind: SiteKind,
+    pub expr: ExprId,
+    pub line: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum SiteKind {
+    /// An [`Expr::Call`]. It `delegates` when returning it is all that its owner does.
+    Call { awaited: bool, delegates: bool },
+    /// A call of a member chosen by name at run time, given as the [`Expr::Member`] or as unknown.
+    Reflection,
+    /// A function or class used as a value, or a property read.
+    Use,
+    /// A `for` loop or the like, which runs the object's iteration members.
+    Iterate,
+    /// Raising or throwing, which instantiates a bare class.
+    Raise,
+    /// A type named in a declaration.
+    Mention,
+    /// An edge from the owner to whatever the expression refers to.
+    To(EdgeKind),
+    /// An edge to the owner from whatever the expression refers to.
+    From(EdgeKind),
+    /// Edges from the owner to every endpoint declared in the expression's file.
+    ToEndpoints(EdgeKind),
+}
+
+/// Operations that a language carries out through specially named members.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Protocol {
+    Call,
+    Iterate,
+    Next,
+    Enter,
+    EnterAsync,
+    Index,
+}

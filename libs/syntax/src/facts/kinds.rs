@@ -1,0 +1,85 @@
+//! The kinds of node and edge, under their names in graph.json. Stored facts and links number them: add at the end.
+
+use serde::{Deserialize, Serialize};
+
+macro_rules! named_enum {
+    ($name:ident { $($(#[$meta:meta])* $variant:ident = $text:literal,)* }) => {
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+        pub enum $name { $($(#[$meta])* $variant),* }
+
+        impl $name {
+            pub const ALL: &[$name] = &[$($name::$variant),*];
+
+            pub fn name(self) -> &'static str {
+                match self { $($name::$variant => $text),* }
+            }
+
+            pub fn parse(text: &str) -> Option<$name> {
+                Self::ALL.iter().copied().find(|kind| kind.name().eq_ignore_ascii_case(text))
+            }
+        }
+    };
+}
+
+named_enum!(NodeKind {
+    #[default]
+    File = "FILE",
+    ModuleInit = "MODULE_INIT",
+    EntryPoint = "ENTRY_POINT",
+    Function = "FUNCTION",
+    Class = "CLASS",
+    Middleware = "MIDDLEWARE",
+    Model = "MODEL",
+    Dto = "DTO",
+    Schema = "SCHEMA",
+    ApiEndpoint = "API_ENDPOINT",
+    ExternalLibrary = "EXTERNAL_LIBRARY",
+    Database = "DATABASE",
+    Table = "TABLE",
+    Collection = "COLLECTION",
+    MessageQueue = "MESSAGE_QUEUE",
+    MessageConsumer = "MESSAGE_CONSUMER",
+    CronJob = "CRON_JOB",
+    FileStorage = "FILE_STORAGE",
+    Template = "TEMPLATE",
+    StaticAsset = "STATIC_ASSET",
+});
+
+named_enum!(EdgeKind {
+    #[default]
+    Calls = "CALLS",
+    CallsAsync = "CALLS_ASYNC",
+    CallsExternal = "CALLS_EXTERNAL",
+    Instantiates = "INSTANTIATES",
+    DelegatesTo = "DELEGATES_TO",
+    Imports = "IMPORTS",
+    ImportsSideEffect = "IMPORTS_SIDE_EFFECT",
+    Contains = "CONTAINS",
+    Inherits = "INHERITS",
+    Implements = "IMPLEMENTS",
+    Overrides = "OVERRIDES",
+    /// A function or class used as a value.
+    References = "REFERENCES",
+    Returns = "RETURNS",
+    Reads = "READS",
+    Writes = "WRITES",
+    Validates = "VALIDATES",
+    Transforms = "TRANSFORMS",
+    Injects = "INJECTS",
+    Handles = "HANDLES",
+    Guards = "GUARDS",
+    UsesAppInstance = "USES_APP_INSTANCE",
+    Renders = "RENDERS",
+    ServesStatic = "SERVES_STATIC",
+    Extends = "EXTENDS",
+    ReferencesStatic = "REFERENCES_STATIC",
+    PublishesTo = "PUBLISHES_TO",
+    SubscribesTo = "SUBSCRIBES_TO",
+    MapsTo = "MAPS_TO",
+});
+
+impl EdgeKind {
+    pub fn is_call(self) -> bool {
+        matches!(self, EdgeKind::Calls | EdgeKind::CallsAsync | EdgeKind::CallsExternal | EdgeKind::Instantiates)
+    }
+}

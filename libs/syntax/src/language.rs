@@ -1,0 +1,96 @@
+//! What a language tells the indexer and the linker.
+
+use std::borrow::Cow;
+
+use crate::facts::Facts;
+
+pub static LANGUAGES: &[&dyn Language] = &[&crate::template::Template];
+
+pub fn language_of(path: &str) -> Option<&'static dyn Language> {
+    LANGUAGES.iter().copied().find(|language| language.reads(path))
+}
+
+pub fn language_named(name: &str) -> Option<&'static dyn Language> {
+    LANGUAGES.iter().copied().find(|language| language.name() == name)
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ExtractError {
+    #[error("the parser took too long")]
+    Stalled,
+    #[error("{0}")]
+    Malformed(String),
+}
+
+/// A file of the revision being linked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FileId(pub u32);
+
+/// The revision being linked. It notes every question, so a file is linked again when an answer changes.
+pub trait Manifest {
+    fn file(&self, path: &str) -> Option<FileId>;
+    /// The files whose [`Language::provides`] lists `key`, in path order.
+    fn providers(&self, key: &str) -> Vec<FileId>;
+    fn is_provided(&self, key: &str) -> bool;
+    fn path(&self, file: FileId) -> &str;
+    fn facts(&self, file: FileId) -> &Facts;
+}
+
+/// Where an import leads.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Module {
+    File(FileId),
+    /// A folder, package or namespace with no file of its own. The language gives the name its meaning.
+    Namespace(String),
+    /// A library outside the source, by its dotted name.
+    External(String),
+    /// Inside the source by the look of it, but not there.
+    Missing,
+}
+
+pub trait Language: Sync {
+    fn name(&self) -> &'static str;
+
+    /// Raise it whenever `extract` would give other facts for the same bytes.
+    fn version(&self) -> u32;
+
+    fn reads(&self, path: &str) -> bool;
+
+    /// The text that the facts' lines and offsets refer to.
+    fn text<'a>(&self, bytes: &'a [u8]) -> Cow<'a, str> {
+        crate::text::decode(bytes)
+    }
+
+    /// Facts depend on the bytes alone, never on the path, so that copies and renames share them.
+    fn extract(&self, bytes: &[u8]) -> Result<Facts, ExtractError>;
+
+    /// The keys under which other files find this one through [`Manifest::providers`].
+    fn provides(&self, _path: &str, _facts: &Facts) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Resolves an [`Expr::Module`](crate::facts::Expr::Module) written in `importer`.
+    fn import(&self, _specifier: &str, _importer: FileId, _manifest: &dyn Manifest) -> Module {
+        Module::Missing
+    }
+
+    /// The module called `name` inside `parent`, for a name that `parent` does not bind itself.
+    fn submodule(&self, _parent: &Module, _name: &str, _manifest: &dyn Manifest) -> Option<Module> {
+        None
+    }
+
+    /// Whether `name` needs no import, so that calling it is no gap.
+    fn is_builtin(&self, _name: &str) -> bool {
+        false
+    }
+
+    /// The member that runs when a class is instantiated.
+    fn constructor(&self) -> &'static str {
+        "constructor"
+    }
+
+    /// The members through which the language's own syntax reaches an object.
+    fn protocol(&self, _protocol: crate::facts::Protocol) -> Option<&'static str> {
+        None
+    }
+}

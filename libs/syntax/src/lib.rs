@@ -1,0 +1,9 @@
+//! Turns one file's bytes into [`Facts`], and tells the linker each language's rules. It does no I/O.
+
+pub mod facts;
+mod language;
+mod template;
+pub mod text;
+
+pub use facts::Facts;
+pub use language::{ExtractError, FileId, LANGUAGES, Language, Manifest, Module, language_named, language_of};

@@ -1,0 +1,72 @@
+//! Logs on stderr, traces over OTLP and Prometheus metrics. Nothing here writes to stdout, which belongs to MCP.
+
+pub mod metrics;
+pub mod propagation;
+
+use std::io::IsTerminal;
+
+use anyhow::{Context, Result, bail};
+use opentelemetry::trace::TracerProvider;
+use opentelemetry_otlp::WithExportConfig;
+use opentelemetry_sdk::Resource;
+use opentelemetry_sdk::trace::SdkTracerProvider;
+use sightline_settings::{Setting, Settings};
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+pub const LOG_LEVEL: Setting =
+    Setting::new("LOG_LEVEL", "`debug`, `info`, `notice`, `warning`, `error`, `critical`, `alert` or `emergency`.");
+const LOG_FORMAT: Setting = Setting::new("SIGHTLINE_LOG_FORMAT", "`text` or `json`.").or("text");
+const OTLP_ENDPOINT: Setting = Setting::new("OTEL_EXPORTER_OTLP_ENDPOINT", "An OTLP/gRPC collector to send traces to.");
+const SERVICE_NAME: Setting = Setting::new("OTEL_SERVICE_NAME", "This process's name in traces.").or("sightline");
+
+pub const SETTINGS: &[Setting] = &[LOG_LEVEL, LOG_FORMAT, OTLP_ENDPOINT, SERVICE_NAME];
+
+/// Flushes traces when dropped.
+pub struct Telemetry(Option<SdkTracerProvider>);
+
+impl Drop for Telemetry {
+    fn drop(&mut self) {
+        if let Some(Err(error)) = self.0.as_ref().map(SdkTracerProvider::shutdown) {
+            tracing::warn!(%error, "the last traces were not sent");
+        }
+    }
+}
+
+/// Call once, inside the runtime. `default_level` applies when `LOG_LEVEL` is not set.
+pub fn start(settings: &Settings, default_level: Level) -> Result<Telemetry> {
+    let level = settings.get(LOG_LEVEL).map(parse_level).transpose()?.unwrap_or(default_level);
+    let logs = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
+    let logs = match settings.get(LOG_FORMAT) {
+        Some("json") => logs.json().boxed(),
+        Some("text") | None => logs.with_target(false).with_ansi(std::io::stderr().is_terminal()).boxed(),
+        Some(other) => bail!("SIGHTLINE_LOG_FORMAT must be text or json, not `{other}`"),
+    };
+    let provider = settings.get(OTLP_ENDPOINT).map(|endpoint| exporter(endpoint, settings)).transpose()?;
+    let traces = provider.as_ref().map(|provider| {
+        let layer = tracing_opentelemetry::layer().with_tracer(provider.tracer("sightline"));
+        layer.with_filter(Targets::new().with_target("sightline", Level::INFO))
+    });
+    let ours = Targets::new().with_default(level.min(Level::ERROR)).with_target("sightline", level);
+    tracing_subscriber::registry().with(logs.with_filter(ours)).with(traces).try_init()?;
+    Ok(Telemetry(provider))
+}
+
+fn exporter(endpoint: &str, settings: &Settings) -> Result<SdkTracerProvider> {
+    let exporter = opentelemetry_otlp::SpanExporter::builder().with_tonic().with_endpoint(endpoint).build();
+    let exporter = exporter.context("OTEL_EXPORTER_OTLP_ENDPOINT is invalid")?;
+    let resource = Resource::builder().with_service_name(settings.require::<String>(SERVICE_NAME)?).build();
+    Ok(SdkTracerProvider::builder().with_batch_exporter(exporter).with_resource(resource).build())
+}
+
+fn parse_level(name: &str) -> Result<Level> {
+    Ok(match name.to_lowercase().as_str() {
+        "trace" => Level::TRACE,
+        "debug" => Level::DEBUG,
+        "info" | "notice" => Level::INFO,
+        "warn" | "warning" => Level::WARN,
+        "error" | "critical" | "alert" | "emergency" => Level::ERROR,
+        other => bail!("LOG_LEVEL `{other}` is unknown; use debug, info, warning or error"),
+    })
+}

@@ -1,0 +1,80 @@
+//! Compiles every file in `sightline/` without protoc, and derives the table of scopes from the RPCs' options.
+
+use std::error::Error;
+use std::fmt::Write;
+use std::path::PathBuf;
+use std::{env, fs};
+
+use protox::prost_reflect::{DescriptorPool, ServiceDescriptor};
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+fn main() -> Result<()> {
+    println!("cargo::rerun-if-changed=sightline");
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let mut files: Vec<PathBuf> = fs::read_dir("sightline")?.flatten().map(|entry| entry.path()).collect();
+    files.sort();
+
+    let mut compiler = protox::Compiler::new(["."])?;
+    compiler.include_imports(true).include_source_info(true).open_files(files).map_err(|error| format!("{error:?}"))?;
+    fs::write(out.join("descriptors.bin"), compiler.encode_file_descriptor_set())?;
+
+    tonic_prost_build::configure()
+        .build_transport(false)
+        .emit_rerun_if_changed(false)
+        .btree_map(".")
+        .type_attribute(".sightline", "#[derive(serde::Serialize, serde::Deserialize)]")
+        .message_attribute(".sightline", "#[serde(default)]")
+        .enum_attribute(".sightline", "#[serde(rename_all = \"snake_case\")]")
+        .compile_fds(compiler.file_descriptor_set())?;
+
+    let pool = compiler.descriptor_pool();
+    fs::write(out.join("packages.rs"), modules(&pool)? + &scope_table(&pool)?)?;
+    Ok(())
+}
+
+/// One module per package, each with constructors that lift tonic's 4 MiB message limit.
+fn modules(pool: &DescriptorPool) -> Result<String> {
+    let mut packages: Vec<String> = pool.files().map(|file| file.package_name().to_owned()).collect();
+    packages.sort();
+    packages.dedup();
+    let mut code = String::new();
+    for package in &packages {
+        let Some(module) = package.strip_prefix("sightline.") else { continue };
+        writeln!(code, "pub mod {module} {{ include!(concat!(env!(\"OUT_DIR\"), \"/{package}.rs\"));")?;
+        for service in pool.services().filter(|service| service.package_name() == package) {
+            code += &constructors(&service);
+        }
+        code += "}\n";
+    }
+    Ok(code)
+}
+
+fn constructors(service: &ServiceDescriptor) -> String {
+    let name = service.name();
+    let lower = name.to_lowercase();
+    format!(
+        "pub use {lower}_server::{name};
+        pub type Client = {lower}_client::{name}Client<crate::Transport>;
+        pub fn client(transport: impl Into<crate::Transport>) -> Client {{
+            Client::new(transport.into()).max_decoding_message_size(crate::MAX_MESSAGE_BYTES)
+        }}
+        pub fn server<T: {name}>(service: T) -> {lower}_server::{name}Server<T> {{
+            {lower}_server::{name}Server::new(service).max_decoding_message_size(crate::MAX_MESSAGE_BYTES)
+        }}\n"
+    )
+}
+
+fn scope_table(pool: &DescriptorPool) -> Result<String> {
+    let option = pool.get_extension_by_name("sightline.common.scope").ok_or("the scope option is not defined")?;
+    let mut code =
+        String::from("/// Every RPC's path, with the scope it demands.\npub const RPCS: &[(&str, i32)] = &[\n");
+    for service in pool.services() {
+        for method in service.methods() {
+            let scope = method.options().get_extension(&option).as_enum_number().filter(|number| *number != 0);
+            let scope = scope.ok_or_else(|| format!("{} declares no scope", method.full_name()))?;
+            writeln!(code, "(\"/{}/{}\", {scope}),", service.full_name(), method.name())?;
+        }
+    }
+    Ok(code + "];\n")
+}
