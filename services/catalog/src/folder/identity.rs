@@ -1,0 +1,63 @@
+//! Which folder a path means, and which workspace it belongs to.
+
+use std::path::{Path, PathBuf};
+
+use sightline_proto::Status;
+
+use crate::Result;
+
+/// The canonical path of a folder that makes sense to index.
+pub fn checked_root(path: &str) -> Result<PathBuf> {
+    let root = Path::new(path).canonicalize();
+    let root =
+        root.map_err(|error| Status::not_found(format!("the folder {path} cannot be opened: {}", error.kind())))?;
+    if !root.is_dir() {
+        return Err(Status::invalid_argument(format!("{path} is a file; name the folder that holds the project")));
+    }
+    let home = directories::BaseDirs::new().and_then(|folders| folders.home_dir().canonicalize().ok());
+    if root.parent().is_none() || home.is_some_and(|home| home.starts_with(&root)) {
+        return Err(Status::failed_precondition(format!(
+            "{} is too wide to index. Start Sightline in a project, or name one: `sightline mcp DIR`",
+            root.display()
+        )));
+    }
+    Ok(root)
+}
+
+/// The working tree that holds `folder`.
+pub fn repository_of(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|ancestor| ancestor.join(".git").exists())
+}
+
+/// Git's common directory, which all worktrees share, or else the folder itself.
+pub fn home_of(root: &Path) -> PathBuf {
+    let Some(tree) = repository_of(root) else { return root.to_owned() };
+    let pointer = |file: PathBuf| std::fs::read_to_string(file).ok();
+    let git = pointer(tree.join(".git")).and_then(|text| Some(tree.join(text.strip_prefix("gitdir:")?.trim())));
+    let git = git.unwrap_or_else(|| tree.join(".git"));
+    let common = pointer(git.join("commondir")).map_or_else(|| git.clone(), |text| git.join(text.trim()));
+    common.canonicalize().unwrap_or(common)
+}
+
+/// A name for a workspace or source, from its folder's.
+pub fn short_name(folder: &Path) -> String {
+    let name = folder.iter().rfind(|part| *part != ".git").unwrap_or_default().to_string_lossy();
+    let name: String = name
+        .chars()
+        .take(30)
+        .map(|letter| if letter.is_alphanumeric() || "_.".contains(letter) { letter } else { '-' })
+        .collect();
+    Some(name.trim_start_matches(['-', '.'])).filter(|name| !name.is_empty()).unwrap_or("project").to_owned()
+}
+
+pub fn path_text(path: &Path) -> Result<&str> {
+    path.to_str().ok_or_else(|| Status::invalid_argument(format!("the path {} is not valid UTF-8", path.display())))
+}
+
+/// The canonical form of a path whose last parts may be gone.
+pub fn resolved_as_far_as_it_exists(path: &Path) -> PathBuf {
+    let resolve = |base: &Path| {
+        Some(base.canonicalize().ok()?.components().chain(path.strip_prefix(base).ok()?.components()).collect())
+    };
+    path.ancestors().find_map(resolve).unwrap_or_else(|| path.to_owned())
+}

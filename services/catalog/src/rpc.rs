@@ -1,0 +1,31 @@
+//! The gRPC face of the catalog. Each RPC is the method of the same name, given its caller.
+
+use sightline_proto::catalog::*;
+use sightline_proto::common::Empty;
+use sightline_proto::{Caller, rpcs};
+
+rpcs! {
+    impl Catalog for crate::Catalog {
+        create_workspace(WorkspaceName) -> Workspace;
+        list_workspaces(Empty) -> Workspaces;
+        find_workspace(WorkspaceName) -> Workspace;
+        remove_workspace(WorkspaceName) -> Empty;
+        move_workspace(MoveWorkspaceRequest) -> Workspace;
+        list_removals(Empty) -> Removals;
+        create_token(CreateTokenRequest) -> NewToken;
+        list_tokens(Empty) -> Tokens;
+        revoke_token(TokenName) -> Empty;
+        authenticate(Secret) -> Caller;
+        open_folder(OpenFolderRequest) -> Source;
+        list_sources(Empty) -> Sources;
+        remove_source(SourceSelector) -> Empty;
+        resolve(SourceSelector) -> Source;
+        sync(SourceSelector) -> SyncReport;
+        changes(ChangesRequest) -> Delta;
+        read_file(ReadFileRequest) -> FileContent;
+        get_contents(Hashes) -> Blobs;
+        get_facts(FactKeys) -> Blobs;
+        claim_job(FactKeys) -> Claim;
+        put_facts(Extractions) -> Empty;
+    }
+}
