@@ -1,0 +1,5 @@
+use crate::tool::Tool;
+
+pub fn tools() -> Vec<Tool> {
+    Vec::new()
+}

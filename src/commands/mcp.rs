@@ -1,0 +1,36 @@
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use sightline_gateway::mcp::{LocalUser, local_caller, serve_stdio};
+use sightline_gateway::toolsets::Selection;
+use sightline_settings::{Setting, Settings};
+
+use crate::roles::with_services;
+
+pub const VAULT: Setting = Setting::new("LINZA_VAULT", "The folder that `sightline mcp` serves when given none.");
+
+#[derive(clap::Args, Default)]
+pub struct Args {
+    /// The folder to index and watch [default: LINZA_VAULT, else the client's first root, else the working folder]
+    pub dir: Option<PathBuf>,
+    /// Comma-separated: graph, trace, knowledge, lsp, lineai, registry, knowledge-advanced, lean or all
+    #[arg(long, value_name = "LIST")]
+    pub toolsets: Option<String>,
+}
+
+impl Args {
+    pub async fn run(self, settings: Settings) -> Result<ExitCode> {
+        let toolsets = Selection::new(self.toolsets.as_deref(), &settings)?;
+        let folder = self.dir.or_else(|| settings.get(VAULT).map(PathBuf::from));
+        with_services(&settings, async |gateway| {
+            let caller = match &folder {
+                Some(folder) => Some(local_caller(&gateway.bus, folder, true).await?),
+                None => None,
+            };
+            serve_stdio(gateway.clone(), LocalUser::new(caller, toolsets)).await?;
+            Ok(ExitCode::SUCCESS)
+        })
+        .await
+    }
+}

@@ -1,0 +1,105 @@
+//! The subcommands, one module each.
+
+mod call;
+mod index;
+mod lsp;
+mod mcp;
+mod registry;
+mod search;
+mod serve;
+mod token;
+mod trace;
+mod workspace;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use sightline_bus::Bus;
+use sightline_gateway::mcp::local_caller;
+use sightline_proto::{Caller, catalog};
+use sightline_settings::{Setting, Settings};
+use tracing::Level;
+
+pub const SETTINGS: &[Setting] = &[mcp::VAULT, serve::LISTEN, serve::GRPC_LISTEN];
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Serve MCP on stdin and stdout, indexing and watching a folder
+    Mcp(mcp::Args),
+    /// Serve MCP, REST and pages over HTTP, or run some roles of a cluster
+    Serve(serve::Args),
+    /// Index a folder, then exit
+    Index(index::Args),
+    /// Search code and notes by keyword and meaning
+    Search(search::Args),
+    /// Call any tool
+    Call(call::Args),
+    /// Serve MCP with one language server, taking lsp-mcp's command line
+    Lsp(lsp::Args),
+    /// Run a command and record its Python calls
+    Trace(trace::Args),
+    /// Manage workspaces
+    Workspace(workspace::Args),
+    /// Manage bearer tokens
+    Token(token::Args),
+    /// Manage the workspace's other MCP servers
+    Registry(registry::Args),
+}
+
+impl Command {
+    pub fn log_level(&self) -> Level {
+        if matches!(self, Command::Serve(_)) { Level::INFO } else { Level::WARN }
+    }
+
+    pub async fn run(self, settings: Settings) -> Result<ExitCode> {
+        match self {
+            Command::Mcp(args) => args.run(settings).await,
+            Command::Serve(args) => args.run(settings).await,
+            Command::Index(args) => args.run(settings).await,
+            Command::Search(args) => args.run(settings).await,
+            Command::Call(args) => args.run(settings).await,
+            Command::Lsp(args) => args.run(settings).await,
+            Command::Trace(args) => args.run(settings).await,
+            Command::Workspace(args) => args.run(settings).await,
+            Command::Token(args) => args.run(settings).await,
+            Command::Registry(args) => args.run(settings).await,
+        }
+    }
+}
+
+/// Where a command acts: a folder's own workspace, or a named one.
+#[derive(clap::Args)]
+pub struct Place {
+    /// The project's folder [default: the working folder]
+    #[arg(long, global = true)]
+    dir: Option<PathBuf>,
+    /// A workspace by name or id, instead of the folder's
+    #[arg(long, global = true, conflicts_with = "dir")]
+    workspace: Option<String>,
+}
+
+impl Place {
+    /// For commands about a project.
+    pub async fn caller(&self, bus: &Bus) -> Result<Caller> {
+        match &self.workspace {
+            Some(name) => in_workspace(bus, name).await,
+            None => Ok(local_caller(bus, self.dir.as_deref().unwrap_or(".".as_ref()), false).await?),
+        }
+    }
+
+    /// For commands about a team endpoint, which mean the workspace `default` unless told otherwise.
+    pub async fn team_caller(&self, bus: &Bus) -> Result<Caller> {
+        if self.dir.is_none() && self.workspace.is_none() {
+            in_workspace(bus, "default").await
+        } else {
+            self.caller(bus).await
+        }
+    }
+}
+
+async fn in_workspace(bus: &Bus, name: &str) -> Result<Caller> {
+    let mut catalog = catalog::client(bus.channel(&Caller::service("")));
+    let workspace = catalog.find_workspace(catalog::WorkspaceName { name: name.to_owned() }).await?;
+    Ok(Caller::machine_user(&workspace.get_ref().id))
+}

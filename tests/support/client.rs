@@ -1,0 +1,52 @@
+use rmcp::model::{CallToolRequestParams, CallToolResult};
+use rmcp::service::RunningService;
+use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
+use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
+use rmcp::{RoleClient, ServiceExt};
+use serde_json::Value;
+
+/// The official Rust MCP client.
+pub struct Client(pub RunningService<RoleClient, ()>);
+
+impl Client {
+    pub async fn stdio(command: std::process::Command) -> Client {
+        Client(().serve(TokioChildProcess::new(tokio::process::Command::from(command)).unwrap()).await.unwrap())
+    }
+
+    pub async fn http(url: &str, token: &str) -> Client {
+        let config = StreamableHttpClientTransportConfig::with_uri(url).auth_header(token);
+        Client(().serve(StreamableHttpClientTransport::with_client(reqwest::Client::new(), config)).await.unwrap())
+    }
+
+    pub async fn result(&self, tool: &str, arguments: Value) -> CallToolResult {
+        let request =
+            CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments.as_object().unwrap().clone());
+        self.0.call_tool(request).await.unwrap()
+    }
+
+    /// The structured result of a call that must succeed.
+    pub async fn call(&self, tool: &str, arguments: Value) -> Value {
+        let result = self.result(tool, arguments).await;
+        assert_ne!(result.is_error, Some(true), "{tool} failed: {}", text_of(&result));
+        result.structured_content.unwrap()
+    }
+
+    /// The text of a call that must fail.
+    pub async fn error(&self, tool: &str, arguments: Value) -> String {
+        let result = self.result(tool, arguments).await;
+        assert_eq!(result.is_error, Some(true), "{tool} succeeded: {}", text_of(&result));
+        text_of(&result)
+    }
+
+    /// The text of a call that must succeed.
+    pub async fn text(&self, tool: &str, arguments: Value) -> String {
+        let result = self.result(tool, arguments).await;
+        assert_ne!(result.is_error, Some(true), "{tool} failed: {}", text_of(&result));
+        text_of(&result)
+    }
+}
+
+fn text_of(result: &CallToolResult) -> String {
+    let texts: Vec<&str> = result.content.iter().filter_map(|block| Some(block.as_text()?.text.as_str())).collect();
+    texts.join("\n")
+}
