@@ -134,7 +134,7 @@ impl Tx {
 
     pub(crate) async fn run_script(&mut self, script: &str) -> Result<()> {
         match self {
-            Tx::Sqlite(tx) => drop(sqlx::raw_sql(AssertSqlSafe(script)).execute(&mut **tx).await?),
+            Tx::Sqlite(tx) => _ = sqlx::raw_sql(AssertSqlSafe(script)).execute(&mut **tx).await?,
             Tx::Postgres(tx) => {
                 let script = script
                     .replace(" BLOB", " BYTEA")

@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
-use crate::facts::Facts;
+use crate::facts::{Accessor, Facts, Protocol};
 
-pub static LANGUAGES: &[&dyn Language] = &[&crate::template::Template];
+pub static LANGUAGES: &[&dyn Language] =
+    &[&crate::python::Python, &crate::python::Notebook, &crate::template::Template];
 
 pub fn language_of(path: &str) -> Option<&'static dyn Language> {
     LANGUAGES.iter().copied().find(|language| language.reads(path))
@@ -29,7 +30,7 @@ pub struct FileId(pub u32);
 /// The revision being linked. It notes every question, so a file is linked again when an answer changes.
 pub trait Manifest {
     fn file(&self, path: &str) -> Option<FileId>;
-    /// The files whose [`Language::provides`] lists `key`, in path order.
+    /// The files whose [`Rules::provides`] lists `key`, in path order.
     fn providers(&self, key: &str) -> Vec<FileId>;
     fn is_provided(&self, key: &str) -> bool;
     fn path(&self, file: FileId) -> &str;
@@ -64,6 +65,13 @@ pub trait Language: Sync {
     /// Facts depend on the bytes alone, never on the path, so that copies and renames share them.
     fn extract(&self, bytes: &[u8]) -> Result<Facts, ExtractError>;
 
+    fn rules(&self) -> &'static dyn Rules {
+        &NoRules
+    }
+}
+
+/// How a language's names and modules work, for the linker.
+pub trait Rules: Sync {
     /// The keys under which other files find this one through [`Manifest::providers`].
     fn provides(&self, _path: &str, _facts: &Facts) -> Vec<String> {
         Vec::new()
@@ -90,7 +98,26 @@ pub trait Language: Sync {
     }
 
     /// The members through which the language's own syntax reaches an object.
-    fn protocol(&self, _protocol: crate::facts::Protocol) -> Option<&'static str> {
+    fn protocol(&self, _protocol: Protocol) -> Option<&'static str> {
         None
     }
+
+    fn accessor(&self, _member: &str) -> Option<Accessor> {
+        None
+    }
+
+    /// Whether a wildcard import brings `name` in.
+    fn is_exported(&self, _name: &str) -> bool {
+        true
+    }
+
+    /// Whether calls into this top-level library go out over HTTP.
+    fn is_http_client(&self, _library: &str) -> bool {
+        false
+    }
 }
+
+/// For files that have no names to resolve.
+pub struct NoRules;
+
+impl Rules for NoRules {}

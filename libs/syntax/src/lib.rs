@@ -2,8 +2,12 @@
 
 pub mod facts;
 mod language;
+mod python;
 mod template;
 pub mod text;
+mod tree;
 
 pub use facts::Facts;
-pub use language::{ExtractError, FileId, LANGUAGES, Language, Manifest, Module, language_named, language_of};
+pub use language::{
+    ExtractError, FileId, LANGUAGES, Language, Manifest, Module, NoRules, Rules, language_named, language_of,
+};

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::*;
 
 pub struct Builder {
-    facts: Facts,
+    pub(super) facts: Facts,
     texts: FxHashMap<Box<str>, Text>,
     /// How many definitions have claimed each id.
     ids: FxHashMap<Text, u32>,

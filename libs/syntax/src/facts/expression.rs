@@ -32,6 +32,11 @@ pub enum Expr {
     Super(DefId),
     /// An import, in the language's own notation.
     Module(Text),
+    /// One name imported from a module.
+    Import {
+        module: Text,
+        name: Text,
+    },
     /// The file that provides a key, such as a template by its name.
     Provider(Text),
     Member {
@@ -46,10 +51,11 @@ pub enum Expr {
         of: ExprId,
         key: ExprId,
     },
-    /// The items from position `start` on.
+    /// The items from position `start` on, without the last `dropped`.
     Slice {
         of: ExprId,
         start: u32,
+        dropped: u32,
     },
     /// What iterating over it gives.
     Element(ExprId),
@@ -76,12 +82,6 @@ pub enum Expr {
     WithItem {
         of: ExprId,
         key: ExprId,
-        value: ExprId,
-    },
-    /// The object `of` after its member `name` was set.
-    WithMember {
-        of: ExprId,
-        name: Text,
         value: ExprId,
     },
     /// A function of a declared type, known only by what it returns.
@@ -123,8 +123,16 @@ pub struct Binding {
     pub at: u32,
     /// Up to this offset it has certainly run, and hides earlier bindings. Further on it only may have.
     pub certain_until: u32,
-    /// It states the name's type, which counts for more than any value assigned.
-    pub declared: bool,
+    pub strength: Strength,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Strength {
+    Assigned,
+    /// States the name's type, which counts for more than any value assigned.
+    Declared,
+    /// Follows from a type test, and says nothing past `certain_until`.
+    Narrowed,
 }
 
 /// A place where an edge, or a gap, may start.
@@ -140,8 +148,10 @@ pub struct Site {
 pub enum SiteKind {
     /// An [`Expr::Call`]. It `delegates` when returning it is all that its owner does.
     Call { awaited: bool, delegates: bool },
-    /// A call of a member chosen by name at run time, given as the [`Expr::Member`] or as unknown.
+    /// An [`Expr::Call`] whose callee is a member chosen by name at run time.
     Reflection,
+    /// An [`Expr::Call`] that syntax makes, such as applying a decorator. It leaves no gap.
+    Implicit,
     /// A function or class used as a value, or a property read.
     Use,
     /// A `for` loop or the like, which runs the object's iteration members.
@@ -167,4 +177,16 @@ pub enum Protocol {
     Enter,
     EnterAsync,
     Index,
+}
+
+/// What a member of one of the language's own collections gives when it is called.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Accessor {
+    /// One item, by the key in the first argument if there is one.
+    Item,
+    Values,
+    /// Pairs of key and value.
+    Entries,
+    /// A collection of the same items.
+    Same,
 }

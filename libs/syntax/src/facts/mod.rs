@@ -6,13 +6,15 @@ mod definition;
 mod expression;
 mod kinds;
 mod naming;
+mod resources;
 
 pub use builder::Builder;
 pub use definition::{Cell, Def, ErrorHandling, Parameter, ParameterKind, Role, SideEffects, Traits};
-pub use expression::{Argument, Binding, Expr, Protocol, Scope, Site, SiteKind};
+pub use expression::{Accessor, Argument, Binding, Expr, Protocol, Scope, Site, SiteKind, Strength};
 pub use kinds::{EdgeKind, NodeKind};
 pub(crate) use naming::below;
 pub use naming::{asset_keys, is_static_asset, is_test_path, slug};
+pub use resources::{Route, join_route};
 use serde::{Deserialize, Serialize};
 
 macro_rules! indexes {
@@ -54,8 +56,16 @@ pub struct Facts {
     pub defs: Vec<Def>,
     /// Sorted by owner, then in source order.
     pub sites: Vec<Site>,
+    pub mounts: Vec<Mount>,
     /// The first line that could not be parsed. The rest of the file is still described.
     pub syntax_error: Option<u32>,
+}
+
+/// A router whose endpoints are served below a prefix.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mount {
+    pub router: ExprId,
+    pub prefix: Text,
 }
 
 impl Facts {
