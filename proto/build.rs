@@ -9,6 +9,8 @@ use protox::prost_reflect::{DescriptorPool, ServiceDescriptor};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
+const ABSENT_WHEN_UNSET: &str = "#[serde(skip_serializing_if = \"Option::is_none\")]";
+
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=sightline");
     let out = PathBuf::from(env::var("OUT_DIR")?);
@@ -26,6 +28,11 @@ fn main() -> Result<()> {
         .type_attribute(".sightline", "#[derive(serde::Serialize, serde::Deserialize)]")
         .message_attribute(".sightline", "#[serde(default)]")
         .enum_attribute(".sightline", "#[serde(rename_all = \"snake_case\")]")
+        .field_attribute(".sightline.graph.Neighbor.code", ABSENT_WHEN_UNSET)
+        .field_attribute(".sightline.graph.DynamicGap.key", ABSENT_WHEN_UNSET)
+        .field_attribute(".sightline.graph.DynamicGap.attr", ABSENT_WHEN_UNSET)
+        .field_attribute(".sightline.graph.DynamicGap.method", ABSENT_WHEN_UNSET)
+        .field_attribute(".sightline.graph.DynamicGap.reason", ABSENT_WHEN_UNSET)
         .compile_fds(compiler.file_descriptor_set())?;
 
     let pool = compiler.descriptor_pool();

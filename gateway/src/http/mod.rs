@@ -7,6 +7,7 @@ mod lineai;
 mod mcp;
 mod registry;
 mod sources;
+mod traces;
 
 pub use auth::{ADMIN_TOKEN, Authenticated};
 use axum::Router;
@@ -19,7 +20,11 @@ use crate::Gateway;
 
 /// `loopback` says whether the port can be reached from this machine alone.
 pub fn routes(gateway: &Gateway, loopback: bool) -> Router {
-    let rest = Router::new().merge(sources::routes()).merge(lineai::routes()).merge(registry::routes());
+    let rest = Router::new()
+        .merge(sources::routes())
+        .merge(lineai::routes())
+        .merge(registry::routes())
+        .merge(traces::routes());
     Router::new()
         .merge(mcp::routes(gateway, loopback))
         .nest("/v1", rest.clone())

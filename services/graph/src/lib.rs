@@ -1,9 +1,104 @@
+//! The graph service links each file's facts into a code graph, keeps it at the catalog's revision, and walks it.
+
+#[cfg(test)]
+mod cases;
+mod code;
+mod index;
+mod json;
+mod link;
+mod live;
+mod model;
+mod open;
+mod query;
+mod recent;
+mod stored_links;
+
+use std::sync::Arc;
+
+use recent::Recent;
 use sightline_bus::Bus;
+use sightline_proto::catalog::{Removals, Source};
+use sightline_proto::graph::*;
+use sightline_proto::{Status, rpcs, topics};
 use sightline_settings::{Setting, Settings};
-use sightline_store::Db;
+use sightline_store::{Db, Value, params};
 
-pub const SETTINGS: &[Setting] = &[];
+const KEPT_SOURCES: Setting =
+    Setting::new("SIGHTLINE_GRAPHS_IN_MEMORY", "How many sources' graphs a process keeps in memory.").or("24");
+pub const SETTINGS: &[Setting] = &[KEPT_SOURCES];
 
-pub async fn start(_: &Bus, _: &Db, _: &Settings) -> anyhow::Result<()> {
+const MIGRATIONS: &[&str] = &[include_str!("../migrations/1.sql")];
+
+type Result<T> = std::result::Result<T, Status>;
+
+#[derive(Clone)]
+struct GraphService {
+    bus: Bus,
+    db: Db,
+    /// Live graphs, by source.
+    sources: Recent<String, live::Slot>,
+    /// Graphs of earlier revisions that a cursor still points into.
+    earlier: Recent<(String, u64), live::Slot>,
+    /// Loaded graph files, by workspace and version.
+    files: Recent<(String, String), Arc<json::Loaded>>,
+    texts: Recent<code::TextKey, Arc<str>>,
+}
+
+rpcs! {
+    impl Graph for GraphService {
+        build(BuildRequest) -> BuildReport;
+        load(Selector) -> Summary;
+        find_node(FindRequest) -> Found;
+        get_context(ContextRequest) -> Context;
+        get_edge_path(PathRequest) -> Path;
+        list_gaps(GapsRequest) -> Gaps;
+    }
+}
+
+pub async fn start(bus: &Bus, db: &Db, settings: &Settings) -> anyhow::Result<()> {
+    db.migrate("graph", MIGRATIONS).await?;
+    let service = GraphService {
+        bus: bus.clone(),
+        db: db.clone(),
+        sources: Recent::new(settings.require::<std::num::NonZeroUsize>(KEPT_SOURCES)?.get()),
+        earlier: Recent::new(2),
+        files: Recent::new(4),
+        texts: Recent::new(400),
+    };
+    bus.serve(server(service.clone())).await?;
+    let follower = service.clone();
+    bus.on(topics::REVISION, move |source| follower.clone().follow(source)).await?;
+    bus.on_removal(move |removals| service.clone().forget(removals)).await?;
     Ok(())
+}
+
+impl GraphService {
+    /// Links a new revision before anyone asks for it, if the source is watched or its graph is in use.
+    async fn follow(self, source: Source) -> Result<()> {
+        if source.watched || self.sources.get(&source.id).is_some() {
+            self.current(&source).await?;
+        }
+        Ok(())
+    }
+
+    async fn forget(self, Removals { workspaces, sources }: Removals) -> Result<()> {
+        self.sources.retain(|source| !sources.contains(source));
+        self.earlier.retain(|(source, _)| !sources.contains(source));
+        self.files.retain(|(workspace, _)| !workspaces.contains(workspace));
+        self.texts.retain(|_| false);
+        let mut tx = self.db.begin().await?;
+        tx.execute_in(
+            "DELETE FROM link_states WHERE source IN ({})",
+            params![],
+            sources.iter().map(Value::from).collect(),
+        )
+        .await?;
+        tx.execute_in(
+            "DELETE FROM named_graphs WHERE workspace IN ({})",
+            params![],
+            workspaces.iter().map(Value::from).collect(),
+        )
+        .await?;
+        Ok(tx.commit().await?)
+    }
 }

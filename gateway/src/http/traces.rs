@@ -1,0 +1,7 @@
+use axum::Router;
+
+use crate::Gateway;
+
+pub fn routes() -> Router<Gateway> {
+    Router::new()
+}

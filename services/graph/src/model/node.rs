@@ -1,0 +1,108 @@
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use sightline_proto::graph as wire;
+use sightline_syntax::facts::{Def, DefId, NodeKind, Role, is_test_path};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::link::SourceFile;
+
+/// The path that graph.json gives to libraries.
+const EXTERNAL: &str = "EXTERNAL";
+
+/// A hash of a node's id, so it is the same in every revision and process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct NodeKey(#[serde(with = "postcard::fixint::le")] u64);
+
+impl NodeKey {
+    pub fn of(id: &str) -> NodeKey {
+        NodeKey(xxh3_64(id.as_bytes()))
+    }
+}
+
+pub struct Node {
+    pub key: NodeKey,
+    pub id: Box<str>,
+    pub name: Box<str>,
+    pub kind: NodeKind,
+    pub origin: Origin,
+}
+
+pub enum Origin {
+    Source(Arc<SourceFile>, DefId),
+    Library,
+    /// As read from graph.json, without its gaps.
+    Loaded(Box<wire::Node>),
+}
+
+impl Node {
+    pub fn defined(file: &Arc<SourceFile>, def: DefId) -> Node {
+        let (facts, path) = (&file.facts, &file.path);
+        Node {
+            key: file.node(def),
+            id: facts.node_id(path, def).into(),
+            name: facts.node_name(path, def).into(),
+            kind: facts.node_kind(path, def),
+            origin: Origin::Source(file.clone(), def),
+        }
+    }
+
+    pub fn library(id: &str) -> Node {
+        let name = id.rsplit("::").next().unwrap_or(id).into();
+        Node { key: NodeKey::of(id), id: id.into(), name, kind: NodeKind::ExternalLibrary, origin: Origin::Library }
+    }
+
+    pub fn def(&self) -> Option<&Def> {
+        if let Origin::Source(file, def) = &self.origin { Some(file.facts.def(*def)) } else { None }
+    }
+
+    pub fn path(&self) -> &str {
+        match &self.origin {
+            Origin::Source(file, _) => &file.path,
+            Origin::Library => EXTERNAL,
+            Origin::Loaded(node) => node.location.as_ref().map_or("", |location| &location.file_path),
+        }
+    }
+
+    pub fn lines(&self) -> (u32, u32) {
+        match &self.origin {
+            Origin::Source(file, def) => file.facts.def(*def).lines,
+            Origin::Library => (0, 0),
+            Origin::Loaded(node) => {
+                node.location.as_ref().map_or((0, 0), |location| (location.line_start, location.line_end))
+            }
+        }
+    }
+
+    pub fn role(&self) -> Role {
+        match (self.def(), self.kind) {
+            (Some(def), _) => def.role,
+            (_, NodeKind::Function) => Role::Function,
+            (_, NodeKind::File | NodeKind::EntryPoint | NodeKind::ModuleInit) => Role::File,
+            _ if self.id.contains("::class::") => Role::Class,
+            _ => Role::Resource,
+        }
+    }
+
+    pub fn is_in_tests(&self) -> bool {
+        is_test_path(self.path())
+    }
+
+    pub fn is_constructor(&self) -> bool {
+        let constructor =
+            if let Origin::Source(file, _) = &self.origin { file.rules().constructor() } else { "__init__" };
+        *self.name == *constructor
+    }
+
+    /// The order of nodes in graph.json: by file, then as written, with libraries last.
+    pub fn position(&self) -> (bool, &str, u32, &str) {
+        let place = if let Origin::Source(_, def) = self.origin { def.0 } else { self.lines().0 };
+        (self.kind == NodeKind::ExternalLibrary, self.path(), place, &self.id)
+    }
+
+    pub fn summary(&self) -> wire::NodeSummary {
+        let (line_start, line_end) = self.lines();
+        let (id, name, file) = (self.id.to_string(), self.name.to_string(), self.path().to_owned());
+        wire::NodeSummary { id, name, r#type: self.kind.name().to_owned(), file, line_start, line_end }
+    }
+}

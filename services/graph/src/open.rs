@@ -1,0 +1,67 @@
+//! Finds the graph that a request means.
+
+use std::sync::Arc;
+
+use sightline_proto::Caller;
+use sightline_proto::catalog::{self, Source, SourceSelector};
+use sightline_proto::graph::{Basis, Selector};
+
+use crate::json::Loaded;
+use crate::live::LiveGuard;
+use crate::model::{Evidence, View};
+use crate::query::Cursor;
+use crate::{GraphService, Result};
+
+pub struct Opened {
+    pub content: Content,
+    pub basis: Basis,
+}
+
+pub enum Content {
+    Live { live: LiveGuard, evidence: Arc<Evidence> },
+    File(Arc<Loaded>),
+}
+
+impl Opened {
+    pub fn view(&self) -> View<'_> {
+        match &self.content {
+            Content::Live { live, evidence } => View { graph: &live.index.graph, evidence },
+            Content::File(loaded) => loaded.view(),
+        }
+    }
+
+    /// The cursor of the page that starts at `offset`, if there is one.
+    pub fn cursor_at(&self, offset: usize, total: usize) -> Option<String> {
+        (offset < total).then(|| Cursor { revision: self.basis.revision.unwrap_or(0), offset }.to_string())
+    }
+}
+
+pub fn source_selector(selector: &Selector) -> SourceSelector {
+    SourceSelector { source_name: selector.source_name.clone(), project_root: selector.project_root.clone() }
+}
+
+impl GraphService {
+    pub async fn open(&self, caller: &Caller, selector: Option<Selector>, cursor: Cursor) -> Result<Opened> {
+        let selector = selector.unwrap_or_default();
+        if !selector.graph_path.is_empty() {
+            let loaded = self.load_file(caller, &selector.graph_path).await?;
+            return Ok(Opened {
+                basis: Basis { warnings: loaded.warnings.clone(), ..Basis::default() },
+                content: Content::File(loaded),
+            });
+        }
+        let source = catalog::client(self.bus.channel(caller)).resolve(source_selector(&selector)).await?.into_inner();
+        self.open_source(source, cursor).await
+    }
+
+    pub async fn open_source(&self, source: Source, cursor: Cursor) -> Result<Opened> {
+        let live = if cursor.revision == 0 {
+            self.current(&source).await?
+        } else {
+            self.pinned(&source, cursor.revision).await?
+        };
+        let warnings = source.stale.iter().map(|cause| format!("the index is stale: {cause}")).collect();
+        let basis = Basis { source: Some(source.name), revision: Some(live.revision), warnings };
+        Ok(Opened { content: Content::Live { live, evidence: Arc::default() }, basis })
+    }
+}

@@ -1,0 +1,155 @@
+//! Finding nodes by name.
+
+use std::cmp::Reverse;
+
+use sightline_proto::graph::{FindRequest, Found};
+use sightline_proto::{Caller, Status};
+use sightline_syntax::facts::{NodeKind, Role};
+
+use super::{Budget, Cursor};
+use crate::model::{Node, NodeKey, Side, View};
+use crate::{GraphService, Result};
+
+const SUGGESTIONS: usize = 8;
+
+/// How a node matches a query, best first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Match {
+    Id,
+    /// Its name, or the end of its qualified name, such as `Class.method`.
+    Name,
+    NameInOtherCase,
+    Kind,
+    StartOfName,
+    PartOfName,
+    Anywhere,
+    AllWords,
+    /// This many letters off.
+    Misspelt(usize),
+}
+
+struct Query<'a> {
+    text: &'a str,
+    lower: String,
+    /// `a.B.c`, `a/B::c` and `B#c` all give their names.
+    parts: Vec<&'a str>,
+}
+
+fn names(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+    text.split(['.', ':', '/', '#']).filter(|part| !part.is_empty())
+}
+
+impl<'a> Query<'a> {
+    fn new(text: &'a str) -> Query<'a> {
+        let text = text.trim();
+        Query { text, lower: text.to_lowercase(), parts: names(text.trim_end_matches("()")).collect() }
+    }
+
+    /// Whether the query ends in the node's name, and what comes before appears in its id in that order.
+    fn names(&self, node: &Node, same: impl Fn(&str, &str) -> bool) -> bool {
+        if same(&node.name, self.text) || node.role() == Role::File && same(node.path(), self.text) {
+            return true;
+        }
+        let Some((_, qualifiers)) = self.parts.split_last().filter(|(last, _)| same(&node.name, last)) else {
+            return false;
+        };
+        let mut enclosing = names(&node.id[..node.id.rfind("::").unwrap_or(0)]);
+        qualifiers.iter().all(|qualifier| enclosing.any(|part| same(part, qualifier)))
+    }
+
+    /// `scratch` is reused from node to node.
+    fn matches(&self, node: &Node, scratch: &mut String) -> Option<Match> {
+        if *node.id == *self.text {
+            return Some(Match::Id);
+        }
+        if self.names(node, str::eq_ignore_ascii_case) {
+            return Some(if self.names(node, |a, b| a == b) { Match::Name } else { Match::NameInOtherCase });
+        }
+        scratch.clear();
+        scratch.extend([&node.id, " ", &node.name, " ", node.kind.name(), " ", node.path()]);
+        if scratch.is_ascii() {
+            scratch.make_ascii_lowercase()
+        } else {
+            *scratch = scratch.to_lowercase()
+        }
+        if !scratch.contains(&self.lower) {
+            return self.lower.split_whitespace().all(|word| scratch.contains(word)).then_some(Match::AllWords);
+        }
+        Some(match node.name.to_lowercase().find(&self.lower) {
+            _ if node.kind.name().eq_ignore_ascii_case(self.text) => Match::Kind,
+            Some(0) => Match::StartOfName,
+            Some(_) => Match::PartOfName,
+            None => Match::Anywhere,
+        })
+    }
+}
+
+fn ranked<'a>(view: View<'a>, text: &str) -> Vec<(Match, &'a Node)> {
+    let (query, mut scratch) = (Query::new(text), String::new());
+    let mut found: Vec<(Match, &Node)> =
+        view.graph.nodes().filter_map(|node| Some((query.matches(node, &mut scratch)?, node))).collect();
+    if let Some(name) = query.parts.last().map(|name| name.to_lowercase()).filter(|_| found.is_empty()) {
+        let tolerance = (name.len() / 4).min(3);
+        let near = view.graph.nodes().filter(|node| node.name.len().abs_diff(name.len()) <= tolerance);
+        let distances = near.map(|node| (strsim::osa_distance(&node.name.to_lowercase(), &name), node));
+        found.extend(
+            distances
+                .filter(|(distance, _)| *distance <= tolerance)
+                .map(|(distance, node)| (Match::Misspelt(distance), node)),
+        );
+    }
+    found.sort_by_cached_key(|(quality, node)| {
+        let uses = view.sites(node.key, Side::In).count();
+        (*quality, node.kind == NodeKind::ExternalLibrary, node.is_in_tests(), Reverse(uses), &node.id)
+    });
+    found
+}
+
+/// The one node that `text` is the id or the name of.
+pub fn resolve<'a>(view: View<'a>, text: &str) -> Result<&'a Node> {
+    if let Some(node) = view.graph.node(NodeKey::of(text)) {
+        return Ok(node);
+    }
+    let found = ranked(view, text);
+    let named: Vec<&Node> =
+        found.iter().filter(|(quality, _)| *quality <= Match::Name).map(|(_, node)| *node).collect();
+    let list = |nodes: &mut dyn Iterator<Item = &Node>| {
+        nodes.take(SUGGESTIONS).map(|node| &*node.id).collect::<Vec<_>>().join(", ")
+    };
+    match named[..] {
+        // An id that is not there must not quietly become its namesake.
+        [only] if !text.contains("::") || !text.contains(['.', '/']) => Ok(only),
+        [_, _, ..] => Err(Status::invalid_argument(format!(
+            "`{text}` names {} nodes; give one id: {}",
+            named.len(),
+            list(&mut named.into_iter())
+        ))),
+        _ if found.is_empty() => {
+            Err(Status::not_found(format!("there is no node `{text}`; find_node searches by name")))
+        }
+        _ => Err(Status::not_found(format!(
+            "there is no node `{text}`; near matches: {}",
+            list(&mut found.iter().map(|(_, node)| *node))
+        ))),
+    }
+}
+
+impl GraphService {
+    pub async fn find_node(&self, caller: &Caller, request: FindRequest) -> Result<Found> {
+        let cursor = Cursor::parse(&request.cursor)?;
+        let opened = self.open(caller, request.graph, cursor).await?;
+        let found = ranked(opened.view(), &request.query);
+        let rest = found.iter().skip(cursor.offset).map(|(_, node)| node.summary());
+        let mut budget = Budget::default();
+        let result: Vec<_> = match request.limit {
+            Some(limit) => rest.take(limit as usize).collect(),
+            None => rest
+                .enumerate()
+                .take_while(|(index, node)| budget.admits(node) || *index == 0)
+                .map(|(_, node)| node)
+                .collect(),
+        };
+        let next_cursor = opened.cursor_at(cursor.offset.saturating_add(result.len()), found.len());
+        Ok(Found { total: found.len() as u64, result, next_cursor, basis: Some(opened.basis.clone()) })
+    }
+}
