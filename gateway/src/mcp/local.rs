@@ -24,12 +24,14 @@ pub async fn local_caller(bus: &Bus, folder: &Path, watch: bool) -> Result<Calle
 pub struct LocalUser {
     pub(super) toolsets: Selection,
     caller: OnceCell<Caller>,
+    /// Set once logs and updates are being passed on.
+    pub(super) relaying: OnceCell<()>,
 }
 
 impl LocalUser {
     /// Without a `caller`, the folder is the client's first root, or else the working folder.
     pub fn new(caller: Option<Caller>, toolsets: Selection) -> LocalUser {
-        LocalUser { toolsets, caller: OnceCell::new_with(caller) }
+        LocalUser { toolsets, caller: OnceCell::new_with(caller), relaying: OnceCell::new() }
     }
 
     pub(super) async fn caller(&self, bus: &Bus, peer: &Peer<RoleServer>) -> Result<Caller, Status> {

@@ -12,7 +12,7 @@ use sightline_proto::common::Progress;
 use sightline_telemetry::propagation;
 use tracing::Instrument;
 
-use super::{McpContext, Server};
+use super::{McpContext, Server, logging, notify};
 use crate::tool::{Effect, Reply, Tool};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
@@ -40,8 +40,23 @@ pub async fn call(server: &Server, tool: &Tool, arguments: JsonObject, context: 
         }
         std::future::pending().await
     };
+    // Without the handshake, a client names a level in each request and gets that request's log.
+    let level = context.meta.log_level().map(|level| serde_json::json!(level));
+    let mut records = match level {
+        Some(_) => logging::records(&server.gateway.bus, &caller).await?,
+        None => futures::stream::empty().boxed(),
+    };
+    let relay_log = async {
+        while let Some(record) = records.next().await {
+            if logging::is_wanted(&record, level.as_ref().and_then(|level| level.as_str()), &server.gateway.settings) {
+                notify(&context.peer, logging::notification(&record)).await;
+            }
+        }
+        std::future::pending().await
+    };
     tokio::select! {
         biased;
+        never = relay_log => never,
         never = relay => never,
         reply = server.gateway.call(tool, caller, arguments).instrument(span) => Ok(reply),
     }
