@@ -87,6 +87,20 @@ impl Server {
         Ok(Some((diagnostics.unwrap_or_default(), self.busy_note().or(doubt))))
     }
 
+    /// While its own check is pending, typescript-language-server fixes only the diagnostics that it has published.
+    pub async fn await_fixable(&self, path: &Path, diagnostics: &[Value]) -> Result<()> {
+        let is_published = |heard: &Heard, wanted: &Value| {
+            let mut published = heard.published.get(path).into_iter().flat_map(|last| &last.diagnostics);
+            published.any(|one| one["code"] == wanted["code"] && one["range"] == wanted["range"])
+        };
+        if self.has_command(TSSERVER) {
+            let mut errors = diagnostics.to_vec();
+            errors.retain(|one| one["severity"] == 1);
+            self.wait(self.timeout / 6, |heard| errors.iter().all(|one| is_published(heard, one))).await?;
+        }
+        Ok(())
+    }
+
     async fn ask_tsserver(&self, path: &Path) -> Result<Vec<Value>> {
         let mut all = Vec::new();
         for request in ["syntacticDiagnosticsSync", "semanticDiagnosticsSync", "suggestionDiagnosticsSync"] {

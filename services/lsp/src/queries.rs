@@ -112,6 +112,7 @@ pub async fn actions(focus: &Focus, target: &Target) -> Result<(Vec<Value>, Opti
     diagnostics.retain(|diagnostic| {
         Range::deserialize(&diagnostic["range"]).is_ok_and(|own| own.start <= range.end && range.start <= own.end)
     });
+    server.await_fixable(&focus.path, &diagnostics).await?;
     let ask = async |range: &Value, diagnostics: &[Value]| {
         let params =
             json!({ "textDocument": focus.document(), "range": range, "context": { "diagnostics": diagnostics } });
@@ -124,14 +125,21 @@ pub async fn actions(focus: &Focus, target: &Target) -> Result<(Vec<Value>, Opti
         let fixes = ask(&diagnostic["range"], std::slice::from_ref(diagnostic)).await?;
         actions.extend(fixes.filter(|action| action["kind"] == "quickfix"));
     }
-    actions.extend(ask(&json!(range), &diagnostics).await?);
+    // The last answer's copies are kept, as a server may resolve only those.
+    let last: Vec<Value> = ask(&json!(range), &diagnostics).await?.collect();
+    actions.retain(|action| !last.iter().any(|newer| newer["title"] == action["title"]));
+    actions.extend(last);
     let mut distinct: Vec<Value> = Vec::new();
     for action in actions {
-        if !distinct.iter().any(|known| ["title", "edit", "command"].iter().all(|key| known[key] == action[key])) {
+        if !distinct.iter().any(|known| is_same(known, &action)) {
             distinct.push(action);
         }
     }
     Ok((distinct, note))
+}
+
+fn is_same(a: &Value, b: &Value) -> bool {
+    a["title"] == b["title"] && a["edit"] == b["edit"] && (!a["edit"].is_null() || a["command"] == b["command"])
 }
 
 pub async fn code_actions(session: &Arc<Session>, target: &Target, _: Query) -> Result<Json> {
