@@ -82,6 +82,12 @@ async fn typescript() {
     assert_eq!(project.navigate(json!({ "kind": "callees", "symbol": "run" })).await, ["shape.ts:2:17"]);
     project.check_quick_fix("typo.ts", "Change spelling", "copy = total").await;
 
+    let extract = json!({
+        "file_path": "shape.ts", "start_line": 2, "start_column": 53, "end_column": 64, "title": "constant in enclosing",
+    });
+    let diff = project.client.text("apply_code_action", extract).await;
+    assert!(diff.contains("const newLocal = side * side"), "{diff}");
+
     assert!(errors(&project.client, "main.ts").await.is_empty());
     project.replace("shape.ts", "side: number", "side: string");
     assert_eq!(errors(&project.client, "main.ts").await[0]["column"], 44);

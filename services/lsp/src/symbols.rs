@@ -101,9 +101,8 @@ pub async fn prepare_search(session: &Session, focus: &mut Focus, offset: usize)
     let (entry, word) = (focus.server.connection.entry.clone(), focus.text.word_at(offset));
     if !entry.open_mentions || word.is_empty() {
         // A server that has checked one file has loaded its project.
-        if focus.server.pulls() {
-            focus.server.diagnostics(&focus.path).await?;
-        }
+        let checked = tokio::time::timeout(focus.server.timeout / 3, focus.server.diagnostics(&focus.path)).await;
+        checked.ok().transpose()?;
         return Ok(None);
     }
     let mut files = session.checkout.mentions(word, |path| entry.language_of(path).is_some()).await?;

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use plan::Plan;
 use serde_json::{Value, json};
-use sightline_proto::Status;
 use sightline_proto::lsp::{Edit, EditRequest, Target};
+use sightline_proto::{Code, Status};
 
 use crate::Result;
 use crate::queries::actions;
@@ -103,8 +103,13 @@ async fn edits_of_command(server: &Server, name: &str, arguments: &Value) -> Res
     server.connection.heard.send_modify(|heard| heard.proposed_edits = Some(Vec::new()));
     let _collecting = Collecting(server);
     let params = json!({ "command": name, "arguments": arguments.as_array().cloned().unwrap_or_default() });
-    server.ask::<Value>("workspace/executeCommand", &params).await?;
-    Ok(server.connection.heard.borrow().proposed_edits.clone().unwrap_or_default())
+    let outcome = server.ask::<Value>("workspace/executeCommand", &params).await;
+    let edits = server.connection.heard.borrow().proposed_edits.clone().unwrap_or_default();
+    match outcome {
+        // After its edit, a refactoring may ask for something that only an editor can do, such as a rename prompt.
+        Err(error) if error.code() != Code::Unimplemented || edits.is_empty() => Err(error),
+        _ => Ok(edits),
+    }
 }
 
 fn conclude(
