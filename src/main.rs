@@ -1,6 +1,7 @@
 //! The `sightline` command.
 
 mod commands;
+mod remote;
 mod roles;
 mod terminal;
 

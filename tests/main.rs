@@ -1,9 +1,16 @@
 //! End-to-end tests, through the real binary. They share one test binary, as linking is the slow part of a build.
 
 mod access;
+mod cluster;
+mod crashes;
+mod folders;
+mod git;
+mod graph;
 mod knowledge;
 mod lineai;
 mod lsp;
+mod protocol;
+mod push;
 mod registry;
 mod search;
 mod support;

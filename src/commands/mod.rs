@@ -1,12 +1,15 @@
 //! The subcommands, one module each.
 
 mod call;
+mod doctor;
 mod index;
 mod lsp;
 mod mcp;
+mod push;
 mod registry;
 mod search;
 mod serve;
+mod source;
 mod token;
 mod trace;
 mod workspace;
@@ -21,7 +24,8 @@ use sightline_proto::{Caller, catalog};
 use sightline_settings::{Setting, Settings};
 use tracing::Level;
 
-pub const SETTINGS: &[Setting] = &[mcp::VAULT, serve::LISTEN, serve::GRPC_LISTEN];
+pub const SETTINGS: &[Setting] =
+    &[mcp::VAULT, serve::LISTEN, serve::GRPC_LISTEN, crate::remote::TOKEN, source::GIT_TOKEN];
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -39,6 +43,12 @@ pub enum Command {
     Lsp(lsp::Args),
     /// Run a command and record its Python calls
     Trace(trace::Args),
+    /// Send a folder to a team endpoint as a source
+    Push(push::Args),
+    /// Manage a workspace's git repositories and folders
+    Source(source::Args),
+    /// Check the store, the bus and every source, and say what to do
+    Doctor(doctor::Args),
     /// Manage workspaces
     Workspace(workspace::Args),
     /// Manage bearer tokens
@@ -62,6 +72,9 @@ impl Command {
             Command::Lsp(args) => args.run(settings).await,
             Command::Trace(args) => args.run(settings).await,
             Command::Workspace(args) => args.run(settings).await,
+            Command::Push(args) => args.run(settings).await,
+            Command::Source(args) => args.run(settings).await,
+            Command::Doctor(args) => args.run(settings).await,
             Command::Token(args) => args.run(settings).await,
             Command::Registry(args) => args.run(settings).await,
         }

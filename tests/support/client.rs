@@ -31,6 +31,11 @@ impl Client {
         result.structured_content.unwrap()
     }
 
+    /// The ids that `find_node` gives.
+    pub async fn find(&self, query: &str) -> Vec<String> {
+        super::strings(&self.call("find_node", serde_json::json!({ "query": query })).await["result"], "id")
+    }
+
     /// The text of a call that must fail.
     pub async fn error(&self, tool: &str, arguments: Value) -> String {
         let result = self.result(tool, arguments).await;

@@ -1,6 +1,7 @@
 //! Runs the real binary in a temporary world of its own, and talks to it with rmcp's client.
 
 mod client;
+mod project;
 mod server;
 
 use std::collections::BTreeMap;
@@ -8,6 +9,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 pub use client::Client;
+pub use project::{fixture, git, modules, strings};
 use serde_json::Value;
 pub use server::{ADMIN_TOKEN, Server};
 use tempfile::TempDir;
@@ -80,6 +82,28 @@ impl Sandbox {
         let output = self.command(arguments).output().unwrap();
         assert!(!output.status.success(), "{arguments:?} succeeded");
         String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned()
+    }
+
+    /// The project's graph.json according to this sandbox's store.
+    pub fn export(&self) -> String {
+        let output = self.path("export.json");
+        self.run(&["call", "build_graph", &serde_json::json!({ "output": output }).to_string()]);
+        std::fs::read_to_string(output).unwrap()
+    }
+
+    /// The project's graph.json according to a new, local store.
+    pub fn fresh_export(&self) -> String {
+        let fresh = Sandbox::new(&[]);
+        std::fs::remove_dir(fresh.project()).unwrap();
+        std::os::unix::fs::symlink(self.project(), fresh.project()).unwrap();
+        fresh.export()
+    }
+
+    /// Every byte of the local store, to search for what must not be in it.
+    pub fn stored_text(&self) -> String {
+        let files =
+            std::fs::read_dir(self.path("data")).unwrap().flat_map(|entry| std::fs::read(entry.unwrap().path()));
+        String::from_utf8_lossy(&files.flatten().collect::<Vec<u8>>()).into_owned()
     }
 
     /// `sightline mcp` on the project.

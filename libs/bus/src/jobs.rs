@@ -63,6 +63,14 @@ impl Bus {
         }
     }
 
+    /// Whether jobs can be queued.
+    pub async fn check_queues(&self) -> Result<(), Status> {
+        match &self.0.nats {
+            Some(client) => nats::queue::check(client).await,
+            None => Ok(()),
+        }
+    }
+
     /// Runs `handler` on the queue's jobs, `workers` at a time, until the process stops.
     pub fn work<M, F, Done>(&self, queue: &'static str, workers: usize, handler: F)
     where

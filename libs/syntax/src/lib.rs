@@ -1,6 +1,7 @@
 //! Turns one file's bytes into [`Facts`], and tells the linker each language's rules. It does no I/O.
 
 pub mod facts;
+mod frameworks;
 mod language;
 mod python;
 mod template;

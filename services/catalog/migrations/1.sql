@@ -34,6 +34,8 @@ CREATE TABLE sources (
     published_at BIGINT,
     git_ref TEXT,
     git_commit TEXT,
+    -- Added by the machine's own user, whose git settings and network it may use.
+    trusted BIGINT NOT NULL DEFAULT 0,
     sealed_secrets BLOB,
     checked_at BIGINT,
     UNIQUE (workspace, name)
@@ -90,3 +92,13 @@ CREATE TABLE removals (
     kind TEXT NOT NULL,
     removed_at BIGINT NOT NULL
 );
+
+CREATE TABLE audit (
+    workspace TEXT NOT NULL REFERENCES workspaces ON DELETE CASCADE,
+    at BIGINT NOT NULL,
+    subject TEXT NOT NULL,
+    action TEXT NOT NULL,
+    target TEXT NOT NULL,
+    outcome TEXT NOT NULL
+);
+CREATE INDEX audit_by_time ON audit (workspace, at);

@@ -52,10 +52,14 @@ impl Admission {
         format!("admission/1/{}", self.max_file_bytes)
     }
 
+    pub fn largest_file(self) -> u64 {
+        self.max_file_bytes.saturating_mul(8)
+    }
+
     /// Why a file is skipped, as far as its name and size tell.
     pub fn refuse_unread(self, file: &File) -> Option<String> {
         let (name, extension) = name_and_extension(&file.path);
-        let limit = self.max_file_bytes.saturating_mul(if DOCUMENTS.contains(&extension.as_str()) { 8 } else { 1 });
+        let limit = if DOCUMENTS.contains(&extension.as_str()) { self.largest_file() } else { self.max_file_bytes };
         if BINARIES.contains(&extension.as_str()) {
             Some("binary".to_owned())
         } else if holds_credentials(name, &extension) {

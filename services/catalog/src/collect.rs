@@ -13,6 +13,7 @@ const KEPT_REVISIONS: u64 = 32;
 const SWEEP_EVERY: Duration = Duration::from_secs(6 * 3600);
 /// Unreferenced contents may belong to a push that will be resumed.
 const ORPHAN_GRACE_MS: i64 = 24 * 3600 * 1000;
+const AUDIT_MEMORY_MS: i64 = 400 * 24 * 3600 * 1000;
 const REMOVAL_MEMORY_MS: i64 = 90 * 24 * 3600 * 1000;
 
 /// Contents of workspace `$1` that none of its files has.
@@ -62,6 +63,7 @@ impl Catalog {
         for row in self.db.all("SELECT id FROM workspaces", params![]).await? {
             self.collect_contents(&row.get::<String>(0)?, now_ms() - ORPHAN_GRACE_MS).await?;
         }
+        self.db.execute("DELETE FROM audit WHERE at < $1", params![now_ms() - AUDIT_MEMORY_MS]).await?;
         self.db.execute("DELETE FROM removals WHERE removed_at < $1", params![now_ms() - REMOVAL_MEMORY_MS]).await?;
         Ok(())
     }

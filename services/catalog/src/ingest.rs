@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use futures::StreamExt;
 use sightline_bus::Events;
-use sightline_proto::Status;
 use sightline_proto::catalog::{FactKey, FactKeys, File};
 use sightline_proto::common::Progress;
+use sightline_proto::{OrInternal, Status};
 use tokio::sync::watch;
 
 use crate::admission::Entry;
@@ -16,6 +16,7 @@ use crate::revisions::Change;
 use crate::sources::Record;
 use crate::{Catalog, Result, jobs};
 
+const BATCH_BYTES: usize = 1 << 20;
 /// Small enough to spread over the indexers, large enough that queueing costs little.
 const JOB_BYTES: u64 = 192 << 10;
 const JOB_FILES: usize = 64;
@@ -77,6 +78,39 @@ impl<'a> Ingest<'a> {
     pub fn keep(&mut self, path: &str, stamp: &str) -> bool {
         let unchanged = !stamp.is_empty() && self.known.get(path).is_some_and(|known| known.stamp == stamp);
         unchanged && !self.is_outdated() && self.known.remove(path).is_some()
+    }
+
+    /// For a source that cannot be read again: only its facts are brought up to date.
+    pub async fn keep_everything(&mut self) -> Result<()> {
+        self.add(self.known.values().cloned().collect()).await
+    }
+
+    /// The commit that the entries come from.
+    pub fn set_commit(&mut self, commit: String) {
+        self.change.commit = Some(commit);
+    }
+
+    /// Draws `entries` on a thread of its own, a batch at a time, so that parsing starts early and
+    /// memory stays flat.
+    pub async fn add_all(&mut self, entries: impl Iterator<Item = Result<Entry>> + Send + 'static) -> Result<()> {
+        let (sender, mut batches) = tokio::sync::mpsc::channel(1);
+        let reading = tokio::task::spawn_blocking(move || {
+            let (mut batch, mut bytes) = (Vec::new(), 0);
+            for entry in entries {
+                let entry = entry?;
+                bytes += entry.content.as_ref().map_or(0, Vec::len);
+                batch.push(entry);
+                if bytes >= BATCH_BYTES {
+                    sender.blocking_send(std::mem::take(&mut batch)).or_internal("hand over files")?;
+                    bytes = 0;
+                }
+            }
+            sender.blocking_send(batch).or_internal("hand over files")
+        });
+        while let Some(batch) = batches.recv().await {
+            self.add(batch).await?;
+        }
+        reading.await.or_internal("read files")?
     }
 
     pub async fn add(&mut self, entries: Vec<Entry>) -> Result<()> {

@@ -2,15 +2,21 @@
 //! facts. It is the only service that reads folders and git.
 
 mod admission;
+mod audit;
 mod collect;
 mod contents;
 mod folder;
+mod git;
 mod ingest;
+mod inspect;
 mod jobs;
+mod push;
 mod revisions;
 mod rpc;
 mod sources;
 mod sync;
+#[cfg(test)]
+mod tests;
 mod tokens;
 mod workspaces;
 
@@ -19,16 +25,19 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use admission::{Admission, Entry};
-pub use folder::read_tree;
+pub use folder::{read_tree, short_name};
 use parking_lot::Mutex;
 use sightline_bus::Bus;
+use sightline_net::Guard;
 use sightline_proto::Status;
 use sightline_settings::{Setting, Settings};
 use sightline_store::Db;
 
 const POLL_FOLDERS: Setting =
     Setting::new("SIGHTLINE_POLL_FOLDERS", "Poll folders instead of watching them, as network file systems need.");
-pub const SETTINGS: &[Setting] = &[admission::MAX_FILE_BYTES, POLL_FOLDERS];
+const ALLOWED_FOLDERS: Setting =
+    Setting::new("SIGHTLINE_ALLOWED_FOLDERS", "Folders of the host that remote callers may add as sources.");
+pub const SETTINGS: &[Setting] = &[admission::MAX_FILE_BYTES, POLL_FOLDERS, ALLOWED_FOLDERS, git::POLL_SECONDS];
 
 const MIGRATIONS: &[&str] = &[include_str!("../migrations/1.sql")];
 
@@ -42,6 +51,9 @@ struct Catalog {
     /// Never indexed, even when it lies inside a source.
     data_folder: PathBuf,
     poll_folders: bool,
+    allowed_folders: Arc<[PathBuf]>,
+    guard: Guard,
+    settings: Arc<Settings>,
     trackers: Arc<Mutex<HashMap<String, Arc<sync::Tracker>>>>,
 }
 
@@ -53,13 +65,24 @@ pub async fn start(bus: &Bus, db: &Db, settings: &Settings) -> anyhow::Result<()
         admission: Admission::from_settings(settings)?,
         data_folder: settings.data_folder()?.canonicalize()?,
         poll_folders: settings.is_on(POLL_FOLDERS)?,
+        allowed_folders: settings
+            .list(ALLOWED_FOLDERS)
+            .iter()
+            .map(|folder| folder::resolved_as_far_as_it_exists(folder.as_ref()))
+            .collect(),
+        guard: Guard::new(settings)?,
+        settings: Arc::new(settings.clone()),
         trackers: Arc::default(),
     };
     bus.serve(sightline_proto::catalog::server(catalog.clone())).await?;
     bus.spawn(catalog.clone().collect_periodically());
-    let trackers = catalog.trackers;
+    bus.spawn(catalog.clone().poll_git(settings.require(git::POLL_SECONDS)?));
     bus.on_removal(move |removals| {
-        trackers.lock().retain(|source, _| !removals.sources.contains(source));
+        catalog.trackers.lock().retain(|source, _| !removals.sources.contains(source));
+        for source in &removals.sources {
+            // Only a git source has one.
+            let _ = std::fs::remove_dir_all(catalog.mirror_folder(source));
+        }
         std::future::ready(Ok(()))
     })
     .await?;

@@ -21,6 +21,7 @@ pub struct Change {
     /// Touched, but with the same content: no reason for a revision.
     pub restamped: Vec<Entry>,
     pub removed: Vec<String>,
+    pub commit: Option<String>,
 }
 
 fn entry(row: &Row) -> Result<Entry> {
@@ -75,7 +76,8 @@ impl Catalog {
         let source = &record.source;
         let extractors = self.extractors();
         let outdated = record.extractors != extractors;
-        let is_new = outdated || !change.written.is_empty() || !change.removed.is_empty();
+        let is_new =
+            outdated || change.commit != source.commit || !change.written.is_empty() || !change.removed.is_empty();
         if !is_new && change.restamped.is_empty() {
             return Ok(());
         }
@@ -96,9 +98,9 @@ impl Catalog {
         let revision = source.revision + 1;
         // New extractors change facts under unchanged paths, so no delta can lead here.
         let oldest = if outdated { revision } else { record.oldest_revision };
-        let swap = "UPDATE sources SET revision = $2, oldest_revision = $3, extractors = $4, published_at = $5
+        let swap = "UPDATE sources SET revision = $2, oldest_revision = $3, extractors = $4, published_at = $5, git_commit = $6
                     WHERE id = $1 AND revision = $2 - 1";
-        if tx.execute(swap, params![&source.id, revision, oldest, extractors, now_ms()]).await? == 0 {
+        if tx.execute(swap, params![&source.id, revision, oldest, extractors, now_ms(), change.commit]).await? == 0 {
             return Err(Status::aborted(format!("the source `{}` changed meanwhile; try again", source.name)));
         }
         if source.revision > 0 {

@@ -17,6 +17,15 @@ rpcs! {
         revoke_token(TokenName) -> Empty;
         authenticate(Secret) -> Caller;
         open_folder(OpenFolderRequest) -> Source;
+        add_source(AddSourceRequest) -> AddedSource;
+        webhook(WebhookDelivery) -> Empty;
+        begin_push(Manifest) -> Hashes;
+        push_contents(Contents) -> Empty;
+        commit_push(Manifest) -> SyncReport;
+        inspect(Empty) -> Inspection;
+        retry_failed(Empty) -> Empty;
+        record_audit(AuditEntry) -> Empty;
+        list_audit(AuditQuery) -> AuditLog;
         list_sources(Empty) -> Sources;
         remove_source(SourceSelector) -> Empty;
         resolve(SourceSelector) -> Source;

@@ -1,15 +1,19 @@
 //! Sources: finding the one that a request means, adding folders, and removing any.
 
-use std::path::Path;
+use std::path::{Component, Path};
 
-use sightline_proto::catalog::{OpenFolderRequest, Removals, Source, SourceSelector, Sources};
+use sightline_proto::catalog::{
+    AddSourceRequest, AddedSource, OpenFolderRequest, Removals, Source, SourceSelector, Sources,
+};
 use sightline_proto::common::Empty;
 use sightline_proto::{Caller, Status};
 use sightline_store::{Row, Value, format_time, new_id, params};
 
-use crate::{Catalog, Result, folder, name_variants};
+use crate::{Catalog, Result, check_name, folder, name_variants};
 
 pub const FOLDER: &str = "folder";
+pub const GIT: &str = "git";
+pub const PUSHED: &str = "pushed";
 
 /// A source with the columns that only the catalog needs.
 #[derive(Clone)]
@@ -31,6 +35,8 @@ impl Record {
             stale: row.get(6)?,
             published_at: row.get::<Option<i64>>(7)?.map(format_time),
             watched: row.flag(8)?,
+            r#ref: row.get(11)?,
+            commit: row.get(12)?,
         };
         Ok(Record { source, oldest_revision: row.unsigned(9)?, extractors: row.get(10)? })
     }
@@ -49,7 +55,8 @@ impl Record {
 impl Catalog {
     pub async fn records(&self, condition: &str, parameters: Vec<Value>) -> Result<Vec<Record>> {
         let query = format!(
-            "SELECT id, workspace, name, kind, location, revision, stale, published_at, watch, oldest_revision, extractors
+            "SELECT id, workspace, name, kind, location, revision, stale, published_at, watch, oldest_revision, extractors,
+                    git_ref, git_commit
              FROM sources WHERE {condition} ORDER BY name"
         );
         self.db.all(&query, parameters).await?.into_iter().map(Record::read).collect()
@@ -127,6 +134,63 @@ impl Catalog {
             self.follow(&record.source);
         }
         Ok(record.shown_to(caller))
+    }
+
+    pub async fn add_source(&self, caller: &Caller, request: AddSourceRequest) -> Result<AddedSource> {
+        check_name("source", &request.name)?;
+        let id = new_id();
+        let (kind, location, git) = match (request.url.as_str(), request.path.as_str()) {
+            _ if request.url.is_empty() == request.path.is_empty() => {
+                return Err(Status::invalid_argument("give either `url`, for git, or `path`, for a folder"));
+            }
+            ("", path) => {
+                (FOLDER, folder::path_text(&folder::checked_root(&self.host_folder(caller, path)?)?)?.to_owned(), None)
+            }
+            _ => {
+                let git = self.prepare_git(caller, &id, &request).await?;
+                (GIT, git.url.clone(), Some(git))
+            }
+        };
+        let insert =
+            "INSERT INTO sources (id, workspace, name, kind, location, watch, trusted, git_ref, sealed_secrets)
+                      VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING";
+        let (git_ref, sealed) = git.as_ref().map(|git| (&git.git_ref, git.sealed.clone())).unzip();
+        let values = params![
+            &id,
+            &caller.workspace,
+            &request.name,
+            kind,
+            location,
+            kind == FOLDER,
+            caller.local,
+            git_ref,
+            sealed
+        ];
+        if self.db.execute(insert, values).await? == 0 {
+            return Err(Status::already_exists(format!("there is already a source `{}`", request.name)));
+        }
+        let record = self.record(&caller.workspace, &id).await?;
+        if kind == FOLDER {
+            self.follow(&record.source)
+        } else {
+            self.refresh_in_background(record.source.clone())
+        }
+        Ok(AddedSource {
+            source: Some(record.shown_to(caller)),
+            webhook_secret: git.and_then(|git| git.new_webhook_secret),
+        })
+    }
+
+    /// A path of the host that `caller` may name. A refusal does not tell whether it exists.
+    pub fn host_folder(&self, caller: &Caller, path: &str) -> Result<String> {
+        let resolved = folder::resolved_as_far_as_it_exists(Path::new(path));
+        let is_plain = resolved.components().all(|part| part != Component::ParentDir);
+        if caller.local || is_plain && self.allowed_folders.iter().any(|allowed| resolved.starts_with(allowed)) {
+            return Ok(folder::path_text(&resolved)?.to_owned());
+        }
+        Err(Status::permission_denied(
+            "a remote caller cannot name a folder of the host that SIGHTLINE_ALLOWED_FOLDERS does not list",
+        ))
     }
 
     pub async fn list_sources(&self, caller: &Caller, _: Empty) -> Result<Sources> {

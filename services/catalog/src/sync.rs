@@ -16,14 +16,23 @@ use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tracing::Instrument;
 
+use crate::admission::Entry;
 use crate::folder::Watcher;
 use crate::ingest::{Counts, Ingest};
-use crate::sources::{FOLDER, Record};
+use crate::sources::{FOLDER, GIT, Record};
 use crate::{Catalog, Result};
 
 /// Lets a burst of saves, such as a branch switch, become one revision.
 const SETTLE: Duration = Duration::from_millis(100);
 const RETRY_AFTER: Duration = Duration::from_secs(5);
+
+/// What an update looks at.
+pub enum Scope {
+    /// What the watcher has heard of, if there is one.
+    Pending,
+    Everything,
+    Pushed(Vec<Entry>),
+}
 
 /// This process's view of one source.
 pub struct Tracker {
@@ -33,6 +42,7 @@ pub struct Tracker {
     pub progress: watch::Sender<Progress>,
     pub watcher: Option<Arc<Watcher>>,
     followed: AtomicBool,
+    refresh_waiting: AtomicBool,
     dropped: CancellationToken,
     _on_drop: DropGuard,
 }
@@ -52,6 +62,7 @@ impl Catalog {
             progress: watch::Sender::default(),
             watcher: source.watched.then(|| Arc::new(Watcher::new(source.location.as_ref(), self.poll_folders))),
             followed: AtomicBool::new(false),
+            refresh_waiting: AtomicBool::new(false),
             _on_drop: dropped.clone().drop_guard(),
             dropped,
         });
@@ -68,7 +79,7 @@ impl Catalog {
         let (catalog, source, dropped) = (self.clone(), source.clone(), tracker.dropped.clone());
         let follow = async move {
             loop {
-                match catalog.update(&source, false).await {
+                match catalog.update(&source, &Scope::Pending).await {
                     Ok(_) => watcher.changed().await,
                     Err(error) => {
                         tracing::warn!(source = source.name, error = error.message(), "the index is stale");
@@ -85,7 +96,7 @@ impl Catalog {
         let record = self.select(caller, &selector).await?;
         let outcome = match self.is_current(&record).await {
             true => Ok(Counts::default()),
-            false => self.update_for(caller, &record.source, false).await,
+            false => self.update_for(caller, &record.source, Scope::Pending).await,
         };
         // Read again: a sync may have ended since the row was first read.
         let mut record = self.record(&caller.workspace, &record.source.id).await?;
@@ -110,7 +121,7 @@ impl Catalog {
 
     pub async fn sync(&self, caller: &Caller, selector: SourceSelector) -> Result<SyncReport> {
         let source = self.select(caller, &selector).await?.source;
-        let Counts { changed, removed, parsed } = self.update_for(caller, &source, true).await?;
+        let Counts { changed, removed, parsed } = self.update_for(caller, &source, Scope::Everything).await?;
         self.report(caller, &source, SyncReport { changed, removed, parsed, ..SyncReport::default() }).await
     }
 
@@ -130,11 +141,11 @@ impl Catalog {
     }
 
     /// Updates in a task of its own, so that a caller who gives up does not stop work that others wait for.
-    pub async fn update_for(&self, caller: &Caller, source: &Source, thorough: bool) -> Result<Counts> {
+    pub async fn update_for(&self, caller: &Caller, source: &Source, scope: Scope) -> Result<Counts> {
         let mut progress = self.tracker(source).progress.subscribe();
         let (catalog, source) = (self.clone(), source.clone());
         let (sender, mut outcome) = tokio::sync::oneshot::channel();
-        self.bus.spawn(async move { _ = sender.send(catalog.update(&source, thorough).await) }.in_current_span());
+        self.bus.spawn(async move { _ = sender.send(catalog.update(&source, &scope).await) }.in_current_span());
         loop {
             tokio::select! {
                 outcome = &mut outcome => return outcome.or_internal("finish indexing before stopping")?,
@@ -146,20 +157,34 @@ impl Catalog {
         }
     }
 
-    /// With `thorough`, looks at every file whatever the watcher says.
-    async fn update(&self, source: &Source, thorough: bool) -> Result<Counts> {
+    /// Requests that come while one is waiting for its turn share it.
+    pub fn refresh_in_background(&self, source: Source) {
+        let (catalog, tracker) = (self.clone(), self.tracker(&source));
+        if tracker.refresh_waiting.swap(true, Ordering::SeqCst) {
+            return;
+        }
+        self.bus.spawn(async move {
+            drop(tracker.turn.lock().await);
+            tracker.refresh_waiting.store(false, Ordering::SeqCst);
+            if let Err(error) = catalog.update(&source, &Scope::Everything).await {
+                tracing::warn!(source = source.name, error = error.message(), "the index is stale");
+            }
+        });
+    }
+
+    async fn update(&self, source: &Source, scope: &Scope) -> Result<Counts> {
         let tracker = self.tracker(source);
         let _turn = tracker.turn.lock().await;
         let mut paths = tracker.watcher.as_ref().map(|watcher| watcher.take()).unwrap_or_default();
-        if thorough || tracker.watcher.is_none() {
+        if !matches!(scope, Scope::Pending) || tracker.watcher.is_none() {
             paths.insert(String::new());
         }
         if paths.is_empty() {
             return Ok(Counts::default());
         }
-        let mut outcome = self.update_locked(source, &tracker, paths.clone()).await;
+        let mut outcome = self.update_locked(source, &tracker, paths.clone(), scope).await;
         if outcome.as_ref().is_err_and(|error| error.code() == Code::Aborted) {
-            outcome = self.update_locked(source, &tracker, paths).await;
+            outcome = self.update_locked(source, &tracker, paths, scope).await;
         }
         if let (Err(_), Some(watcher)) = (&outcome, &tracker.watcher) {
             watcher.doubt_everything();
@@ -167,18 +192,26 @@ impl Catalog {
         outcome
     }
 
-    async fn update_locked(&self, source: &Source, tracker: &Tracker, mut paths: BTreeSet<String>) -> Result<Counts> {
+    async fn update_locked(
+        &self,
+        source: &Source,
+        tracker: &Tracker,
+        mut paths: BTreeSet<String>,
+        scope: &Scope,
+    ) -> Result<Counts> {
         let _writer = self.db.lock(&format!("source/{}", source.id)).await?;
         let record = self.record(&source.workspace, &source.id).await?;
         if record.extractors != self.extractors() {
             paths.insert(String::new());
         }
         let outcome = async {
-            let known = self.manifest(&source.id, &paths).await?;
-            let mut ingest = Ingest::begin(self, &record, known, &tracker.progress).await?;
-            match source.kind.as_str() {
-                FOLDER => self.read_folder(&record.source, tracker, paths, &mut ingest).await?,
-                other => return Err(Status::unimplemented(format!("sources of kind `{other}` cannot be read"))),
+            let mut ingest =
+                Ingest::begin(self, &record, self.manifest(&source.id, &paths).await?, &tracker.progress).await?;
+            match (source.kind.as_str(), scope) {
+                (FOLDER, _) => self.read_folder(&record.source, tracker, paths, &mut ingest).await?,
+                (GIT, _) => self.read_git(&record.source, &mut ingest).await?,
+                (_, Scope::Pushed(entries)) => ingest.add(entries.clone()).await?,
+                _ => ingest.keep_everything().await?,
             }
             ingest.finish().await
         };

@@ -23,7 +23,7 @@ pub fn in_parallel<T: Send, U: Send>(items: Vec<T>, work: impl Fn(T) -> U + Sync
 /// A file's links, with enough about the file to tell whose links its next change upsets.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Linked {
-    pub hash: String,
+    pub version: String,
     pub offers: Vec<Key>,
     pub links: Links,
 }
@@ -85,7 +85,7 @@ impl Index {
             let file = self.project.get(id);
             self.graph.add_links(id, &links);
             self.linked
-                .insert(file.path.clone(), Linked { hash: file.hash.clone(), offers: file.offers.clone(), links });
+                .insert(file.path.clone(), Linked { version: file.version(), offers: file.offers.clone(), links });
             written.push(file.path.clone());
         }
         Relinked { written, removed }
@@ -98,7 +98,7 @@ impl Index {
         }
         for file in written {
             let before = self.linked.get(&file.path);
-            if before.is_none_or(|before| before.hash != file.hash) || self.project.find(&file.path).is_some() {
+            if before.is_none_or(|before| before.version != file.version()) || self.project.find(&file.path).is_some() {
                 let offered = before.map_or(&[][..], |before| &before.offers);
                 keys.extend(offered.iter().filter(|key| file.offers.binary_search(key).is_err()));
                 keys.extend(file.offers.iter().filter(|key| offered.binary_search(key).is_err()));

@@ -29,6 +29,10 @@ pub async fn enqueue(client: &Client, queue: &str, payload: Bytes) -> Result<(),
     publish().await.map(drop).map_err(unreachable)
 }
 
+pub async fn check(client: &Client) -> Result<(), Status> {
+    open_stream(&jetstream::new(client.clone())).await.map(drop).map_err(unreachable)
+}
+
 pub async fn consume(client: Client, queue: &'static str, worker: Worker) {
     let context = jetstream::new(client);
     loop {

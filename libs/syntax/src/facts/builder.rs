@@ -6,6 +6,7 @@ use super::*;
 
 pub struct Builder {
     pub(super) facts: Facts,
+    pub(crate) clues: crate::frameworks::Clues,
     texts: FxHashMap<Box<str>, Text>,
     /// How many definitions have claimed each id.
     ids: FxHashMap<Text, u32>,
@@ -14,7 +15,12 @@ pub struct Builder {
 impl Builder {
     /// Starts with the file's own definition and scope.
     pub fn new(source: &str) -> Builder {
-        let mut builder = Builder { facts: Facts::default(), texts: FxHashMap::default(), ids: FxHashMap::default() };
+        let mut builder = Builder {
+            facts: Facts::default(),
+            clues: Default::default(),
+            texts: FxHashMap::default(),
+            ids: FxHashMap::default(),
+        };
         builder.text("");
         builder.facts.exprs = vec![Expr::Unknown, Expr::Plain, Expr::Nothing];
         builder.facts.scopes.push(Scope::default());
@@ -140,7 +146,8 @@ impl Builder {
         self.facts.syntax_error.get_or_insert(line);
     }
 
-    pub fn finish(self) -> Facts {
+    pub fn finish(mut self) -> Facts {
+        crate::frameworks::apply(&mut self);
         let mut facts = self.facts;
         let mut bindings = std::mem::take(&mut facts.bindings);
         bindings.sort_by(|a, b| {

@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 pub use identity::{checked_root, home_of, path_text, resolved_as_far_as_it_exists, short_name};
+pub use scan::IGNORE_FILE;
 use sightline_proto::OrInternal;
 use sightline_proto::catalog::Source;
 pub use watch::Watcher;
@@ -16,9 +17,6 @@ use crate::admission::{Admission, Entry};
 use crate::ingest::Ingest;
 use crate::sync::Tracker;
 use crate::{Catalog, Result};
-
-/// How much is read before it is handed on, so that parsing starts early and memory stays flat.
-const BATCH_BYTES: u64 = 1 << 20;
 
 /// Every file that indexing `root` would see, each read as it is reached.
 pub fn read_tree(root: &str, admission: Admission, data_folder: &Path) -> Result<impl Iterator<Item = Entry> + use<>> {
@@ -56,24 +54,28 @@ impl Catalog {
         // Code first: parsing it takes longest, and the rest is stored meanwhile.
         entries.sort_by_cached_key(|entry| sightline_syntax::language_of(&entry.file.path).is_none());
 
-        let (sender, mut batches) = tokio::sync::mpsc::channel(1);
-        let reading = tokio::task::spawn_blocking(move || {
-            let mut entries = entries.into_iter().peekable();
-            while entries.peek().is_some() {
-                let (mut batch, mut bytes) = (Vec::new(), 0);
-                while let Some(entry) = entries.next_if(|_| bytes < BATCH_BYTES) {
-                    let entry = read(&root, admission, entry);
-                    bytes += entry.content.as_ref().map_or(0, Vec::len) as u64;
-                    batch.push(entry);
-                }
-                if sender.blocking_send(batch).is_err() {
-                    return;
-                }
-            }
+        ingest.add_all(entries.into_iter().map(move |entry| Ok(read(&root, admission, entry)))).await
+    }
+
+    /// How many of the folder's files may differ from its newest revision.
+    pub async fn pending_in_folder(&self, source: &Source) -> Result<u64> {
+        let everything = BTreeSet::from([String::new()]);
+        let mut known = self.manifest(&source.id, &everything).await?;
+        let (root, data_folder, admission) =
+            (PathBuf::from(&source.location), self.data_folder.clone(), self.admission);
+        let comparing = tokio::task::spawn_blocking(move || {
+            let differs = |entry: Entry| match known.remove(&entry.file.path) {
+                Some(old) if !old.stamp.is_empty() && old.stamp == entry.stamp => false,
+                Some(old) => old.file.hash != read(&root, admission, entry).file.hash,
+                None => true,
+            };
+            let changed = scan::scan(&root, &everything, &data_folder, None)?
+                .into_iter()
+                .map(differs)
+                .filter(|differs| *differs)
+                .count();
+            Ok((changed + known.len()) as u64)
         });
-        while let Some(batch) = batches.recv().await {
-            ingest.add(batch).await?;
-        }
-        reading.await.or_internal("read the folder")
+        comparing.await.or_internal("scan the folder")?
     }
 }

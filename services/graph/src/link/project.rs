@@ -64,6 +64,11 @@ impl SourceFile {
         file
     }
 
+    /// Differs whenever the facts may: a file that was set aside can get its facts later.
+    pub fn version(&self) -> String {
+        [&self.hash, self.problem.as_deref().unwrap_or_default()].concat()
+    }
+
     pub fn rules(&self) -> &'static dyn Rules {
         self.language.map_or(&NoRules, Language::rules)
     }
