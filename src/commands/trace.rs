@@ -1,12 +1,127 @@
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::time::Duration;
 
-use sightline_settings::Settings;
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::{Value, json};
+use sightline_gateway::mcp::local_caller;
+use sightline_proto::graph::Selector;
+use sightline_proto::overlay::{self, Call, MergeRequest};
+use sightline_settings::{Setting, Settings};
+use sightline_tracer::{file_hashes, parse_call_log, record_command, write_json};
+
+use crate::roles::with_services;
+
+const TOKEN: Setting = Setting::new("SIGHTLINE_TOKEN", "The bearer token for `--remote`.");
+const DEFAULT_OUTPUT: &str = "call_log.json";
+const UPLOAD_TIMEOUT: Duration = Duration::from_secs(600);
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// The project's folder; only calls between its files are recorded
+    #[arg(long, default_value = ".")]
+    dir: PathBuf,
+    /// Where to write the call log [default: call_log.json, unless it is merged]
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Merge the log, and store it as the trace of this name
+    #[arg(long)]
+    name: Option<String>,
+    /// Merge it on this team endpoint, with the token in SIGHTLINE_TOKEN
+    #[arg(long, value_name = "URL")]
+    remote: Option<String>,
+    /// The endpoint's source, if its workspace has several
+    #[arg(long, value_name = "NAME", requires = "remote")]
+    source: Option<String>,
+    /// Merge this earlier log instead of running a command
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["command", "output"])]
+    log: Option<PathBuf>,
+    /// The command to run. Every Python process that it starts is traced
+    #[arg(last = true, required_unless_present = "log")]
+    command: Vec<OsString>,
+}
 
 impl Args {
-    pub async fn run(self, _: Settings) -> anyhow::Result<ExitCode> {
-        anyhow::bail!("this build has no trace command")
+    /// Exits as the command did. Messages go to stderr, as stdout is the command's.
+    pub async fn run(self, settings: Settings) -> Result<ExitCode> {
+        let root = self.dir.canonicalize().with_context(|| format!("there is no folder {}", self.dir.display()))?;
+        ensure!(self.remote.is_none() || settings.get(TOKEN).is_some(), "--remote needs a token in SIGHTLINE_TOKEN");
+        if let Some(log) = &self.log {
+            let calls = parse_call_log(&std::fs::read(log).with_context(|| format!("cannot read {}", log.display()))?)?;
+            return self.merge(&settings, &root, &calls, BTreeMap::new()).await.map(|()| ExitCode::SUCCESS);
+        }
+        let recorded = record_command(&root, &self.command[0], &self.command[1..]).await;
+        let (status, recording) = recorded.with_context(|| format!("cannot trace {}", self.command[0].display()))?;
+        ensure!(
+            recording.was_traced(),
+            "the command started no Python 3.9 or later that reads PYTHONPATH (-E, -I and -S do not)"
+        );
+        recording.warnings.iter().for_each(|warning| eprintln!("sightline: {warning}"));
+        let calls = recording.calls;
+        ensure!(!calls.is_empty(), "the command made no call between files below {}; check --dir", root.display());
+
+        let save = |path: &Path| {
+            write_json(path, &calls).map(|()| eprintln!("Wrote {} distinct calls to {}", calls.len(), path.display()))
+        };
+        let merges = self.name.is_some() || self.remote.is_some();
+        let output = self.output.as_deref().or((!merges).then_some(DEFAULT_OUTPUT.as_ref()));
+        output.map(save).transpose()?;
+        if merges && let Err(error) = self.merge(&settings, &root, &calls, file_hashes(&calls)).await {
+            // The run may have been long, so its log is kept for `--log`.
+            output.is_none().then(|| save(DEFAULT_OUTPUT.as_ref())).transpose()?;
+            return Err(error);
+        }
+        Ok(ExitCode::from(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)) as u8))
     }
+
+    async fn merge(
+        &self,
+        settings: &Settings,
+        root: &Path,
+        calls: &[Call],
+        hashes: BTreeMap<String, String>,
+    ) -> Result<()> {
+        let name = self.name.clone().unwrap_or_default();
+        let log_root = if self.log.is_some() { String::new() } else { root.to_string_lossy().into_owned() };
+        let stored = if let Some(url) = &self.remote {
+            let source = self.source.as_deref().unwrap_or_default();
+            let body = json!({ "name": name, "source_name": source, "project_root": log_root, "calls": calls, "hashes": hashes });
+            upload(url, settings.get(TOKEN).unwrap_or_default(), &body).await?
+        } else {
+            let base = Some(Selector { trace: name, ..Selector::default() });
+            let request = MergeRequest { base, calls: calls.to_vec(), log_root, hashes, ..MergeRequest::default() };
+            with_services(settings, async |gateway| {
+                let channel = gateway.bus.channel(&local_caller(&gateway.bus, root, false).await?);
+                let report = overlay::client(channel).merge(request).await?.into_inner();
+                Ok(json!({ "trace": report.trace, "summary": report.summary, "warnings": report.basis.unwrap_or_default().warnings }))
+            })
+            .await?
+        };
+        let (summary, warnings) = (&stored["summary"], stored["warnings"].as_array().into_iter().flatten());
+        warnings.filter_map(Value::as_str).for_each(|warning| eprintln!("sightline: {warning}"));
+        let unmapped = summary["unresolved_runtime"].as_array().map_or(0, Vec::len);
+        eprintln!(
+            "Stored the trace {}: {} confirmed, {} filled a gap, {} runtime-only, {unmapped} unmapped",
+            stored["trace"], summary["confirmed"], summary["gap_filled"], summary["runtime_only"]
+        );
+        Ok(())
+    }
+}
+
+/// `endpoint` is a server's address, or its MCP URL.
+async fn upload(endpoint: &str, token: &str, body: &Value) -> Result<Value> {
+    let base = endpoint.split('?').next().unwrap_or_default().trim_end_matches('/').trim_end_matches("/mcp");
+    let request = reqwest::Client::new().post(format!("{base}/traces")).bearer_auth(token).json(body);
+    let response = request.timeout(UPLOAD_TIMEOUT).send().await.context("cannot send the log")?;
+    let (status, mut answer) = (response.status(), response.json::<Value>().await.unwrap_or_default());
+    if !status.is_success() || !answer["data"]["trace"].is_string() {
+        bail!(
+            "{base} did not take the log ({status}): {}",
+            answer["error"]["message"].as_str().unwrap_or("it is not a Sightline endpoint")
+        );
+    }
+    Ok(answer["data"].take())
 }

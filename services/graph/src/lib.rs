@@ -12,6 +12,7 @@ mod open;
 mod query;
 mod recent;
 mod stored_links;
+mod trace;
 
 use std::sync::Arc;
 
@@ -66,6 +67,7 @@ pub async fn start(bus: &Bus, db: &Db, settings: &Settings) -> anyhow::Result<()
         texts: Recent::new(400),
     };
     bus.serve(server(service.clone())).await?;
+    trace::start(&service).await?;
     let follower = service.clone();
     bus.on(topics::REVISION, move |source| follower.clone().follow(source)).await?;
     bus.on_removal(move |removals| service.clone().forget(removals)).await?;

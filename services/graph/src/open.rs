@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use sightline_proto::Caller;
 use sightline_proto::catalog::{self, Source, SourceSelector};
 use sightline_proto::graph::{Basis, Selector};
+use sightline_proto::{Caller, Status};
 
 use crate::json::Loaded;
 use crate::live::LiveGuard;
@@ -44,14 +44,32 @@ impl GraphService {
     pub async fn open(&self, caller: &Caller, selector: Option<Selector>, cursor: Cursor) -> Result<Opened> {
         let selector = selector.unwrap_or_default();
         if !selector.graph_path.is_empty() {
+            if !selector.trace.is_empty() {
+                return Err(Status::invalid_argument(
+                    "`trace` names an overlay on the live index, not on a graph file; give only one",
+                ));
+            }
             let loaded = self.load_file(caller, &selector.graph_path).await?;
             return Ok(Opened {
                 basis: Basis { warnings: loaded.warnings.clone(), ..Basis::default() },
                 content: Content::File(loaded),
             });
         }
-        let source = catalog::client(self.bus.channel(caller)).resolve(source_selector(&selector)).await?.into_inner();
-        self.open_source(source, cursor).await
+        let source = self.resolve_source(caller, &selector).await?;
+        let id = source.id.clone();
+        let mut opened = self.open_source(source, cursor).await?;
+        if !selector.trace.is_empty() {
+            let (overlay, dropped) = self.evidence_of(&id, &selector.trace, &opened).await?;
+            opened.basis.warnings.extend(dropped);
+            if let Content::Live { evidence, .. } = &mut opened.content {
+                *evidence = Arc::new(overlay);
+            }
+        }
+        Ok(opened)
+    }
+
+    pub async fn resolve_source(&self, caller: &Caller, selector: &Selector) -> Result<Source> {
+        Ok(catalog::client(self.bus.channel(caller)).resolve(source_selector(selector)).await?.into_inner())
     }
 
     pub async fn open_source(&self, source: Source, cursor: Cursor) -> Result<Opened> {

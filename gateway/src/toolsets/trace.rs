@@ -1,5 +1,0 @@
-use crate::tool::Tool;
-
-pub fn tools() -> Vec<Tool> {
-    Vec::new()
-}
