@@ -1,0 +1,300 @@
+//! Answers a query: filters, keyword scores, nearest vectors, ranking.
+
+use std::sync::Arc;
+
+use globset::{GlobBuilder, GlobSet};
+use sightline_documents::markdown::tag_key;
+use sightline_proto::common::Empty;
+use sightline_proto::embedder::EmbedRequest;
+use sightline_proto::search::{Embedding, Hits, ItemQuery, Query};
+use sightline_proto::{Caller, Code, Status, catalog};
+
+use crate::chunking::{Key, Kind, Record, nature};
+use crate::corpus::{Corpus, index_failure};
+use crate::keyword::Snapshot;
+use crate::keyword::bm25::{self, Scores};
+use crate::keyword::query::Parsed;
+use crate::meaning::Patience;
+use crate::rank::{self, Cosines, Priors, Ranking};
+use crate::vectors::{Space, Vector};
+use crate::{Result, Service, blocking, hit};
+
+const MAX_TOP_K: u32 = 1000;
+/// How many chunks each half of the search puts forward.
+const DEPTH: usize = 200;
+const BIAS_SHARE: f32 = 0.3;
+
+#[derive(Default)]
+struct Filter {
+    kind: Option<Kind>,
+    paths: Option<GlobSet>,
+    language: String,
+    tag: String,
+    groups: Vec<String>,
+}
+
+impl Filter {
+    fn admits(&self, record: &Record) -> bool {
+        let has_tag =
+            |tag: &String| tag.strip_prefix(&self.tag).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+        self.kind.is_none_or(|kind| kind == record.kind)
+            && (self.language.is_empty() || self.language == record.language)
+            && (self.tag.is_empty() || record.tags.iter().any(has_tag))
+            && (self.groups.is_empty() || self.groups.contains(&record.group))
+            && self.paths.as_ref().is_none_or(|paths| paths.is_match(&record.path))
+    }
+}
+
+/// As in `.gitignore`: a pattern without `/` matches at any depth, and a folder stands for all below it.
+fn path_globs(pattern: &str) -> Result<Option<GlobSet>> {
+    let pattern = pattern.trim().replace('\\', "/");
+    let bare = pattern.trim_start_matches("./").trim_matches('/');
+    if matches!(bare, "" | ".") {
+        return Ok(None);
+    }
+    let depth = if pattern.trim_end_matches('/').contains('/') { "" } else { "**/" };
+    let forms =
+        [bare.to_owned(), globset::escape(bare)].map(|form| [format!("{depth}{form}"), format!("{depth}{form}/**")]);
+    let globs = forms.iter().flatten().map(|form| GlobBuilder::new(form).literal_separator(true).build());
+    let set = globs.collect::<Result<Vec<_>, _>>().and_then(GlobSet::new);
+    set.map(Some).map_err(|error| Status::invalid_argument(format!("`path` is not a valid glob: {}", error.kind())))
+}
+
+struct Request {
+    query: Parsed,
+    bias: String,
+    filter: Filter,
+    top_k: usize,
+    per_file: usize,
+    with_text: bool,
+    patience: Patience,
+}
+
+fn checked_top_k(top_k: u32) -> Result<usize> {
+    match top_k {
+        0 => Ok(5),
+        1..=MAX_TOP_K => Ok(top_k as usize),
+        _ => Err(Status::invalid_argument(format!("`top_k` is at most {MAX_TOP_K}; narrow the search with filters"))),
+    }
+}
+
+/// The keyword half of a search.
+struct Matches {
+    scores: Scores,
+    lexical: Vec<f32>,
+    /// By chunk. None when all are.
+    allowed: Option<Vec<bool>>,
+    searched: u64,
+    has_phrases: bool,
+}
+
+fn match_words(snapshot: &Snapshot, request: &Request) -> anyhow::Result<Matches> {
+    let admitted: Vec<bool> = snapshot.files.iter().map(|file| request.filter.admits(&file.record)).collect();
+    let mut allowed: Vec<bool> = snapshot.chunks.iter().map(|slot| admitted[slot.file as usize]).collect();
+    let mut with_phrases = allowed.clone();
+    for phrase in &request.query.phrases {
+        with_phrases.iter_mut().zip(snapshot.with_phrase(phrase)?).for_each(|(all, this)| *all &= this);
+    }
+    let has_phrases = with_phrases.contains(&true);
+    if has_phrases {
+        allowed = with_phrases;
+    }
+    let mut scores = bm25::score(snapshot, &request.query)?;
+    for (score, is_allowed) in scores.chunks.iter_mut().zip(&allowed) {
+        // A phrase of stop words scores nothing, but it is a match.
+        let least = if has_phrases && !request.query.phrases.is_empty() { 1e-6 } else { 0.0 };
+        *score = if *is_allowed { score.max(least) } else { 0.0 };
+    }
+    let searched = admitted.iter().filter(|is_admitted| **is_admitted).count() as u64;
+    let allowed = allowed.contains(&false).then_some(allowed);
+    Ok(Matches { lexical: rank::lexical(snapshot, &scores), scores, allowed, searched, has_phrases })
+}
+
+impl Service {
+    pub async fn find(&self, caller: &Caller, query: Query) -> Result<Hits> {
+        let kind = match query.kind.as_str() {
+            "" | "all" => None,
+            "code" => Some(Kind::Code),
+            "notes" => Some(Kind::Notes),
+            "memory" => Some(Kind::Item),
+            other => {
+                return Err(Status::invalid_argument(format!("`kind` must be code, notes or memory, not `{other}`")));
+            }
+        };
+        let (language, tag) = (nature::language(&query.language), tag_key(&query.tag));
+        let request = Arc::new(Request {
+            query: Parsed::new(&query.query, &query.bias),
+            bias: query.bias,
+            filter: Filter { kind, paths: path_globs(&query.path)?, language, tag, groups: Vec::new() },
+            top_k: checked_top_k(query.top_k)?,
+            per_file: if query.per_file == 0 { MAX_TOP_K } else { query.per_file } as usize,
+            with_text: query.with_text,
+            patience: Patience::Brief,
+        });
+        if kind == Some(Kind::Item) {
+            return self.search_collection(caller, "memory", &request).await;
+        }
+        match self.resolve(caller, &query.source_name).await {
+            Ok(source) => self.search_source(caller, source, &request).await,
+            Err(error) if error.code() == Code::FailedPrecondition && query.source_name.is_empty() => {
+                let sources =
+                    catalog::client(self.bus.channel(caller)).list_sources(Empty {}).await?.into_inner().sources;
+                if sources.len() < 2 { Err(error) } else { Ok(self.search_sources(caller, sources, &request).await) }
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    pub async fn find_items(&self, caller: &Caller, query: ItemQuery) -> Result<Hits> {
+        let request = Arc::new(Request {
+            query: Parsed::new(&query.query, ""),
+            bias: String::new(),
+            filter: Filter { tag: tag_key(&query.tag), groups: query.groups, ..Filter::default() },
+            top_k: checked_top_k(query.top_k)?,
+            per_file: query.per_item.max(1) as usize,
+            with_text: query.with_text,
+            patience: if query.wait_for_embeddings { Patience::UntilDone } else { Patience::Brief },
+        });
+        self.search_collection(caller, &query.collection, &request).await
+    }
+
+    async fn search_collection(&self, caller: &Caller, name: &str, request: &Arc<Request>) -> Result<Hits> {
+        let (corpus, snapshot) = self.open_collection(caller, name).await?;
+        let mut found = self.search(caller, &corpus, snapshot, request).await?;
+        found.hits.iter_mut().for_each(|hit| hit.kind = name.to_owned());
+        Ok(found)
+    }
+
+    async fn search_source(&self, caller: &Caller, source: catalog::Source, request: &Arc<Request>) -> Result<Hits> {
+        let (corpus, snapshot) = self.open_source(caller, &source, false).await?;
+        let mut found = self.search(caller, &corpus, snapshot, request).await?;
+        found.hits.iter_mut().for_each(|hit| hit.source.clone_from(&source.name));
+        found.warnings.extend(source.stale.map(|cause| format!("`{}` may be out of date: {cause}", source.name)));
+        Ok(found)
+    }
+
+    /// A source that fails is named, and the others still answer.
+    async fn search_sources(&self, caller: &Caller, sources: Vec<catalog::Source>, request: &Arc<Request>) -> Hits {
+        let searches = sources
+            .iter()
+            .map(|source| async { self.search_source(caller, self.resolve(caller, &source.id).await?, request).await });
+        let (mut all, mut embedding) = (Hits::default(), Embedding::default());
+        for (source, outcome) in sources.iter().zip(futures::future::join_all(searches).await) {
+            let found = outcome.unwrap_or_else(|error: Status| Hits {
+                warnings: vec![format!("`{}` was not searched: {}", source.name, error.message())],
+                ..Hits::default()
+            });
+            // Scores are relative to a source's best hit, so they are scaled by how good that one is.
+            let scale = found.hits.first().map_or(1.0, hit::confidence_weight);
+            all.hits.extend(
+                found.hits.into_iter().map(|hit| sightline_proto::search::Hit { score: hit.score * scale, ..hit }),
+            );
+            all.warnings.extend(found.warnings);
+            all.total_indexed += found.total_indexed;
+            all.total_matched += found.total_matched;
+            all.by_meaning |= found.by_meaning;
+            if let Some(own) = found.embedding {
+                let (embedded, total) = (embedding.embedded + own.embedded, embedding.total + own.total);
+                embedding = Embedding { embedded, total, model: own.model, problem: own.problem.or(embedding.problem) };
+            }
+        }
+        all.hits.sort_by(|a, b| b.score.total_cmp(&a.score));
+        all.hits.truncate(request.top_k);
+        all.warnings.dedup();
+        Hits { embedding: Some(embedding), ..all }
+    }
+
+    async fn search(
+        &self,
+        caller: &Caller,
+        corpus: &Arc<Corpus>,
+        snapshot: Arc<Snapshot>,
+        request: &Arc<Request>,
+    ) -> Result<Hits> {
+        let mut embedding = self.embed(caller, corpus, &snapshot, request.patience).await;
+        let words = {
+            let (snapshot, request) = (snapshot.clone(), request.clone());
+            blocking(move || match_words(&snapshot, &request))
+        };
+        let (matches, vector) = tokio::join!(words, self.query_vector(caller, &embedding, request));
+        let matches = matches?.map_err(index_failure)?;
+        let space =
+            Space { workspace: corpus.workspace.clone(), corpus: corpus.id.clone(), model: embedding.model.clone() };
+        let cosines = async {
+            let Some(vector) = vector? else { return Ok(Cosines::default()) };
+            let found = self.cosines(&space, &snapshot, &matches, &vector, request.top_k).await?;
+            if !found.is_empty() || matches.allowed.is_some() {
+                return Ok(found);
+            }
+            // The store has lost its vectors.
+            corpus.meaning.doubt();
+            embedding = self.embed(caller, corpus, &snapshot, Patience::UntilLoaded).await;
+            self.cosines(&space, &snapshot, &matches, &vector, request.top_k).await
+        };
+        let cosines = cosines.await.unwrap_or_else(|error: Status| {
+            embedding.problem = Some(error.message().to_owned());
+            Cosines::default()
+        });
+
+        let request = request.clone();
+        let finish = move || {
+            let (Matches { scores, lexical, .. }, priors) = (&matches, &Priors::new(&snapshot, &request.query));
+            let ranked = Ranking { snapshot: &snapshot, scores, lexical, cosines: &cosines, priors }
+                .top(request.top_k, request.per_file);
+            let hits = ranked.iter().map(|ranked| hit::describe(&snapshot, &request.query, ranked, request.with_text));
+            let lacks_phrase = !matches.has_phrases && !request.query.phrases.is_empty();
+            Ok(Hits {
+                hits: hits.collect::<anyhow::Result<_>>()?,
+                total_indexed: matches.searched,
+                total_matched: lexical.iter().filter(|score| **score > 0.0).count() as u64,
+                embedding: Some(embedding),
+                by_meaning: !cosines.is_empty(),
+                revision: snapshot.revision,
+                warnings: lacks_phrase
+                    .then(|| "nothing has the quoted phrase, so its words were searched apart".to_owned())
+                    .into_iter()
+                    .collect(),
+            })
+        };
+        blocking(finish).await?.map_err(index_failure)
+    }
+
+    async fn query_vector(&self, caller: &Caller, embedding: &Embedding, request: &Request) -> Result<Option<Vector>> {
+        if embedding.embedded == 0 || request.query.terms.is_empty() {
+            return Ok(None);
+        }
+        let texts = [&request.query.text, &request.bias].into_iter().filter(|text| !text.is_empty()).cloned().collect();
+        let vectors = self.vectors_of(caller, &embedding.model, EmbedRequest { texts, query: true }).await?;
+        Ok(Vector::blend(vectors.iter().zip([1.0, BIAS_SHARE])))
+    }
+
+    async fn cosines(
+        &self,
+        space: &Space,
+        snapshot: &Snapshot,
+        matches: &Matches,
+        query: &Vector,
+        top_k: usize,
+    ) -> Result<Cosines> {
+        let is_allowed = |chunk: usize| matches.allowed.as_ref().is_none_or(|allowed| allowed[chunk]);
+        let keys = |chunks: &mut dyn Iterator<Item = usize>| -> Vec<Key> {
+            chunks
+                .filter(|chunk| is_allowed(*chunk))
+                .map(|chunk| snapshot.chunks[chunk].key)
+                .filter(|key| *key != 0)
+                .collect()
+        };
+        let among = matches.allowed.is_some().then(|| keys(&mut (0..snapshot.chunks.len())));
+        let matched = matches.scores.chunks.iter().copied().enumerate().filter(|(_, score)| *score > 0.0).collect();
+        let by_words = keys(&mut rank::best(matched, DEPTH.max(2 * top_k)).into_iter().map(|(chunk, _)| chunk));
+        let (nearest, also) = tokio::try_join!(
+            self.vectors.nearest(space, query, DEPTH.max(2 * top_k), among.as_deref()),
+            self.vectors.nearest(space, query, by_words.len(), Some(&by_words)),
+        )?;
+        let chunks = nearest
+            .into_iter()
+            .chain(also)
+            .flat_map(|(key, cosine)| snapshot.chunks_with(key).map(move |chunk| (chunk, cosine)));
+        Ok(chunks.filter(|(chunk, _)| is_allowed(*chunk)).collect())
+    }
+}

@@ -1,0 +1,163 @@
+//! Joins keyword scores and cosines into one order.
+//!
+//! A file is ranked first, by its whole text and its best chunk. Its best chunk then takes the file's score, and its
+//! other chunks follow at a discount, so that one long file cannot fill the page.
+
+use rustc_hash::FxHashMap;
+
+use crate::chunking::nature::Standing;
+use crate::chunking::{Kind, Record};
+use crate::keyword::Snapshot;
+use crate::keyword::bm25::Scores;
+use crate::keyword::query::Parsed;
+
+/// Below this cosine, a chunk that shares no word with the query is no hit.
+const UNRELATED: f32 = 0.1;
+/// The nearest chunk gets full marks only from this cosine up.
+const RELATED: f32 = 0.3;
+/// What each further chunk of a file keeps of its score.
+const REPEAT_DISCOUNT: f32 = 0.7;
+
+pub struct Ranked {
+    pub chunk: usize,
+    pub score: f32,
+    pub lexical: f32,
+    pub cosine: Option<f32>,
+    pub coverage: f32,
+    /// Why it was put lower.
+    pub demotion: Option<&'static str>,
+}
+
+/// Cosines by chunk, for the nearest chunks and for the best by keyword.
+pub type Cosines = FxHashMap<usize, f32>;
+
+/// Tests, examples and the like come later, unless the query asks for them.
+pub struct Priors {
+    asked_for: Vec<Standing>,
+    is_mostly_code: bool,
+    asks_for_notes: bool,
+}
+
+impl Priors {
+    pub fn new(snapshot: &Snapshot, query: &Parsed) -> Priors {
+        let cues = [
+            (Standing::Test, "test spec fixture mock тест"),
+            (Standing::Example, "example sample demo benchmark пример"),
+            (Standing::Changelog, "changelog release license"),
+            (Standing::Generated, "generated vendored lockfile"),
+            (Standing::Data, "data csv translation config"),
+        ];
+        Priors {
+            asked_for: cues
+                .into_iter()
+                .filter(|(_, words)| query.mentions(words))
+                .map(|(standing, _)| standing)
+                .collect(),
+            is_mostly_code: snapshot.is_mostly_code,
+            asks_for_notes: query.mentions("doc documentation readme guide note decision tutorial")
+                || ["how ", "why ", "what "].iter().any(|start| query.text.to_lowercase().starts_with(start)),
+        }
+    }
+
+    pub fn of(&self, record: &Record) -> (f32, Option<&'static str>) {
+        let is_note = record.kind == Kind::Notes;
+        match record.standing {
+            // In a folder of notes, `Examples` or `History` is a topic like any other.
+            _ if is_note && !self.is_mostly_code => (1.0, None),
+            Standing::Primary if is_note && !self.asks_for_notes => (0.75, None),
+            Standing::Primary => (1.0, None),
+            standing if self.asked_for.contains(&standing) => (1.0, None),
+            Standing::Test => (0.5, Some("a test")),
+            Standing::Example => (0.6, Some("an example")),
+            Standing::Changelog => (0.5, Some("a change log or licence")),
+            Standing::Generated => (0.4, Some("generated or vendored")),
+            Standing::Data => (0.5, Some("data")),
+        }
+    }
+}
+
+fn largest(values: impl Iterator<Item = f32>) -> f32 {
+    values.fold(f32::MIN_POSITIVE, f32::max)
+}
+
+/// Each file's keyword score from 0 to 1. Chunks that are not `allowed` must have been given no score.
+pub fn lexical(snapshot: &Snapshot, scores: &Scores) -> Vec<f32> {
+    let best: Vec<f32> = snapshot
+        .files
+        .iter()
+        .map(|file| scores.chunks[file.chunks.clone()].iter().copied().fold(0.0, f32::max))
+        .collect();
+    let whole = || scores.files.iter().zip(&best).map(|(whole, best)| if *best > 0.0 { *whole } else { 0.0 });
+    let (top_whole, top_best) = (largest(whole()), largest(best.iter().copied()));
+    whole().zip(&best).map(|(whole, best)| (whole / top_whole + best / top_best) / 2.0).collect()
+}
+
+/// The best `count` of `items` by `score`, best first. Ties go to the lower number.
+pub fn best(mut items: Vec<(usize, f32)>, count: usize) -> Vec<(usize, f32)> {
+    let order = |a: &(usize, f32), b: &(usize, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
+    if items.len() > count {
+        items.select_nth_unstable_by(count, order);
+        items.truncate(count);
+    }
+    items.sort_unstable_by(order);
+    items
+}
+
+pub struct Ranking<'a> {
+    pub snapshot: &'a Snapshot,
+    pub scores: &'a Scores,
+    pub lexical: &'a [f32],
+    pub cosines: &'a Cosines,
+    pub priors: &'a Priors,
+}
+
+impl Ranking<'_> {
+    pub fn top(&self, top_k: usize, per_file: usize) -> Vec<Ranked> {
+        let Ranking { snapshot, scores, lexical, cosines, priors } = *self;
+        let top_cosine = largest(cosines.values().copied()).max(RELATED);
+        let closeness = |cosine: f32| (cosine / top_cosine).max(0.0);
+        let mut nearest: Vec<Option<f32>> = vec![None; snapshot.files.len()];
+        for (chunk, cosine) in cosines {
+            let known = &mut nearest[snapshot.chunks[*chunk].file as usize];
+            *known = Some(known.map_or(*cosine, |known| known.max(*cosine)));
+        }
+        // Identifiers say more in code than words do in prose, and a tool's description is too short for keywords.
+        let share = match snapshot.files.first().map(|file| file.record.kind) {
+            _ if cosines.is_empty() => 0.0,
+            Some(Kind::Item) => 0.75,
+            _ if snapshot.is_mostly_code => 0.4,
+            _ => 0.6,
+        };
+        // What is not embedded yet is taken to be somewhat less near than its words suggest.
+        let fuse =
+            |words: f32, cosine: Option<f32>| (1.0 - share) * words + share * cosine.map_or(0.6 * words, closeness);
+
+        let candidates =
+            (0..snapshot.files.len()).filter(|file| lexical[*file] > 0.0 || nearest[*file] >= Some(UNRELATED));
+        let prior = |file: usize| priors.of(&snapshot.files[file].record);
+        let files = candidates.map(|file| (file, prior(file).0 * fuse(lexical[file], nearest[file]))).collect();
+        let top_chunk = largest(scores.chunks.iter().copied());
+        let mut ranked = Vec::new();
+        for (file, file_score) in best(files, top_k) {
+            let cosine = |chunk: usize| cosines.get(&chunk).copied();
+            let chunks = snapshot.files[file]
+                .chunks
+                .clone()
+                .filter(|at| scores.chunks[*at] > 0.0 || cosine(*at) >= Some(UNRELATED));
+            let chunks =
+                best(chunks.map(|at| (at, fuse(scores.chunks[at] / top_chunk, cosine(at)))).collect(), per_file);
+            let first = largest(chunks.iter().map(|(_, own)| *own));
+            ranked.extend(chunks.into_iter().enumerate().map(|(place, (chunk, own))| Ranked {
+                chunk,
+                score: file_score * own / first * REPEAT_DISCOUNT.powi(place.min(100) as i32),
+                lexical: lexical[file],
+                cosine: cosine(chunk),
+                coverage: scores.coverage[file],
+                demotion: prior(file).1,
+            }));
+        }
+        ranked.sort_by(|a, b| b.score.total_cmp(&a.score));
+        ranked.truncate(top_k);
+        ranked
+    }
+}
