@@ -4,8 +4,13 @@ use std::borrow::Cow;
 
 use crate::facts::{Accessor, Facts, Protocol};
 
-pub static LANGUAGES: &[&dyn Language] =
-    &[&crate::python::Python, &crate::python::Notebook, &crate::template::Template];
+pub static LANGUAGES: &[&dyn Language] = &[
+    &crate::python::Python,
+    &crate::python::Notebook,
+    &crate::template::Template,
+    &crate::sql::Sql,
+    &crate::sql::Prisma,
+];
 
 pub fn language_of(path: &str) -> Option<&'static dyn Language> {
     LANGUAGES.iter().copied().find(|language| language.reads(path))

@@ -4,6 +4,7 @@ pub mod facts;
 mod frameworks;
 mod language;
 mod python;
+mod sql;
 mod template;
 pub mod text;
 mod tree;

@@ -43,6 +43,10 @@ named_enum!(NodeKind {
     FileStorage = "FILE_STORAGE",
     Template = "TEMPLATE",
     StaticAsset = "STATIC_ASSET",
+    View = "VIEW",
+    Column = "COLUMN",
+    /// A call of an HTTP client with a literal or templated path.
+    HttpRequest = "HTTP_REQUEST",
 });
 
 named_enum!(EdgeKind {
@@ -76,6 +80,7 @@ named_enum!(EdgeKind {
     PublishesTo = "PUBLISHES_TO",
     SubscribesTo = "SUBSCRIBES_TO",
     MapsTo = "MAPS_TO",
+    Requests = "REQUESTS",
 });
 
 impl EdgeKind {

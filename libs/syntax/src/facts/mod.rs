@@ -14,7 +14,7 @@ pub use expression::{Accessor, Argument, Binding, Expr, Protocol, Scope, Site, S
 pub use kinds::{EdgeKind, NodeKind};
 pub(crate) use naming::below;
 pub use naming::{asset_keys, is_static_asset, is_test_path, slug};
-pub use resources::{Route, join_route};
+pub use resources::*;
 use serde::{Deserialize, Serialize};
 
 macro_rules! indexes {

@@ -4,9 +4,6 @@ use super::walker::{Local, Place, Walker, last_name, literal};
 use crate::facts::{Argument, Expr, ExprId, SiteKind, Traits};
 use crate::tree::Node;
 
-/// Longer strings are never keys or names, so their text is not kept.
-const KEY_BYTES: usize = 64;
-
 impl<'a> Walker<'a> {
     pub fn expression(&mut self, node: Node<'a>) -> ExprId {
         let expr = match node.kind() {
@@ -16,7 +13,8 @@ impl<'a> Walker<'a> {
             "lambda" => return self.lambda(node),
             "subscript" => return self.subscript(node),
             "parenthesized_expression" => return self.operand(node.first()),
-            "string" | "concatenated_string" => self.string(node),
+            "string" | "concatenated_string" => return self.string(node),
+            "binary_operator" if adds_a_string(node) => return self.string(node),
             "integer" | "unary_operator" if let Ok(number) = node.text().parse() => Expr::Int(number),
             "integer" | "float" | "true" | "false" | "ellipsis" => Expr::Plain,
             "none" => Expr::Nothing,
@@ -102,16 +100,28 @@ impl<'a> Walker<'a> {
         }
     }
 
-    fn string(&mut self, node: Node<'a>) -> Expr {
-        let parts = node
-            .children()
-            .flat_map(|part| std::iter::once(part).chain(part.children().filter(move |_| part.is("string"))));
-        for interpolation in parts.filter(|part| part.is("interpolation")) {
-            self.operand(interpolation.field("expression"));
+    /// A string, or a sum of things that include one.
+    fn string(&mut self, node: Node<'a>) -> ExprId {
+        if let Some(text) = literal(node) {
+            return self.facts.string(self.here.owner, text, node.line());
         }
-        literal(node)
-            .filter(|text| text.len() <= KEY_BYTES)
-            .map_or(Expr::Plain, |text| Expr::Str(self.facts.text(text)))
+        let mut text = String::new();
+        self.append(node, &mut text);
+        self.facts.string(self.here.owner, &text, node.line())
+    }
+
+    fn append(&mut self, node: Node<'a>, text: &mut String) {
+        match node.kind() {
+            "string_content" => text.push_str(node.text()),
+            "string_start" | "string_end" => {}
+            kind if matches!(kind, "string" | "concatenated_string") || is_sum(node) => {
+                node.children().for_each(|part| self.append(part, text))
+            }
+            kind => {
+                self.operand(if kind == "interpolation" { node.field("expression") } else { Some(node) });
+                text.push_str("{}");
+            }
+        }
     }
 
     fn subscript(&mut self, node: Node<'a>) -> ExprId {
@@ -203,4 +213,12 @@ fn slice_of(of: ExprId, slice: &str) -> Expr {
         _ if start.is_empty() && slice.matches(':').count() == 1 => Expr::Slice { of, start: 0, dropped: 0 },
         _ => Expr::WithItem { of, key: ExprId::default(), value: ExprId::default() },
     }
+}
+
+fn is_sum(node: Node<'_>) -> bool {
+    node.is("binary_operator") && node.field_text("operator") == "+"
+}
+
+fn adds_a_string(node: Node<'_>) -> bool {
+    is_sum(node) && node.children().any(|part| part.kind().ends_with("string") || adds_a_string(part))
 }

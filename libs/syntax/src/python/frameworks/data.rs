@@ -171,29 +171,6 @@ impl<'a> Walker<'a> {
         self.facts.edge(self.here.owner, EdgeKind::References, resource, node.line());
         self.facts.expr(Expr::Def(resource))
     }
-
-    /// A class attribute that names its table or template.
-    pub(super) fn table_mapping(&mut self, target: Node<'a>, value: Node<'a>) {
-        let Some(name) = literal(value).filter(|_| self.here.is_class) else { return };
-        let (here, line) = (self.here.owner, target.line());
-        let model = match target.text() {
-            "template_name" => return self.renders(name, line),
-            "__tablename__" => here,
-            "db_table" if self.here.prefix.ends_with("::Meta::") => self.owner().parent,
-            "db_table" => here,
-            _ => return,
-        };
-        let table = self.facts.table(name, target.lines());
-        self.facts.def_mut(model).kind = NodeKind::Model;
-        self.facts.edge(model, EdgeKind::MapsTo, table, line);
-        if target.text() == "__tablename__" {
-            let (class, lines) = (self.owner().name, self.owner().lines);
-            let class = self.facts.facts().text(class).to_owned();
-            let twin =
-                self.facts.resource(NodeKind::Model, &format!("model::{class}"), &class, lines, &[("table", name)]);
-            self.facts.edge(twin, EdgeKind::MapsTo, table, line);
-        }
-    }
 }
 
 pub(super) fn has_word(text: &str, words: &[&str]) -> bool {

@@ -3,6 +3,7 @@
 
 mod data;
 mod messaging;
+mod models;
 mod web;
 
 use rustc_hash::FxHashMap;
@@ -10,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::calls::Call;
 use super::definitions::Decorator;
 use super::walker::Walker;
-use crate::facts::{DefId, ExprId, NodeKind};
+use crate::facts::{DefId, EdgeKind, ExprId, NodeKind};
 use crate::tree::Node;
 
 #[derive(Default)]
@@ -22,6 +23,10 @@ pub struct Frameworks<'a> {
     prefixes: FxHashMap<&'a str, &'a str>,
     /// The kinds of the file's classes, by name.
     classes: FxHashMap<&'a str, (DefId, NodeKind)>,
+    /// The tables that classes name.
+    tables: FxHashMap<DefId, &'a str>,
+    /// Each class's columns, with their lines.
+    columns: FxHashMap<DefId, Vec<(String, u32)>>,
     /// Annotations in the signatures of route handlers.
     route_types: Vec<&'a str>,
 }
@@ -38,12 +43,17 @@ impl<'a> Walker<'a> {
     pub fn framework_assignment(&mut self, target: Node<'a>, value: Node<'a>) {
         self.application(target, value);
         self.table_mapping(target, value);
+        self.model_field(target, value);
     }
 
     pub fn framework_function(&mut self, def: DefId, node: Node<'a>, decorators: &[Decorator<'a>]) {
         for decorator in decorators {
             self.web_decorator(def, node, decorator, decorators);
             self.messaging_decorator(def, node, decorator);
+            // Every test of the file depends on a fixture that none needs to ask for.
+            if decorator.name() == "fixture" && decorator.node.text().contains("autouse=True") {
+                self.facts.edge(DefId::default(), EdgeKind::References, def, decorator.node.line());
+            }
         }
     }
 
@@ -70,6 +80,7 @@ impl<'a> Walker<'a> {
         if self.owner().kind == NodeKind::Class {
             self.owner().kind = kind;
         }
+        self.finish_model(name);
         let class = (self.here.owner, self.owner().kind);
         self.frameworks.classes.insert(name, class);
     }
