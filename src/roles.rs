@@ -26,6 +26,7 @@ pub enum Role {
     Knowledge,
     Registry,
     Tracer,
+    Insight,
     Lineai,
     Gateway,
     All,
@@ -75,6 +76,7 @@ pub async fn start(roles: &[Role], settings: &Settings) -> Result<Gateway> {
             Role::Knowledge => sightline_knowledge::start(bus, db().await?, settings).await?,
             Role::Registry => sightline_registry::start(bus, db().await?, settings).await?,
             Role::Tracer => sightline_tracer::start(bus, settings).await?,
+            Role::Insight => sightline_insight::start(bus).await?,
             Role::Lineai => sightline_lineai::start(bus, db().await?, settings).await?,
             Role::Gateway | Role::All => {}
         }

@@ -6,6 +6,7 @@ mod crashes;
 mod folders;
 mod git;
 mod graph;
+mod impact;
 mod knowledge;
 mod lineai;
 mod lsp;

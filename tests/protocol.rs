@@ -190,3 +190,14 @@ async fn the_official_python_and_typescript_clients_find_a_caller() {
         }
     }
 }
+
+#[test]
+fn the_reference_pages_are_current() {
+    for page in ["tools", "settings"] {
+        let written = std::fs::read_to_string(format!("{}/docs/{page}.md", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        assert!(
+            written.trim_end() == Sandbox::new(&[]).run(&["reference", page]),
+            "run `sightline reference {page} > docs/{page}.md`"
+        );
+    }
+}

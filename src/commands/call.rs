@@ -47,6 +47,13 @@ pub async fn call_tool(settings: &Settings, place: &Place, name: &str, arguments
 pub fn print_reply(reply: Reply, as_json: bool) -> Result<ExitCode> {
     match &reply.structured {
         Some(structured) if as_json => say_json(structured)?,
+        Some(structured)
+            if reply.is_error
+                && structured["code"].is_string()
+                && let Some(error) = structured["error"].as_str() =>
+        {
+            eprintln!("sightline: {error}");
+        }
         _ => reply.texts.iter().for_each(say),
     }
     Ok(if reply.is_error { ExitCode::FAILURE } else { ExitCode::SUCCESS })

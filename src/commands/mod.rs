@@ -3,9 +3,11 @@
 mod call;
 mod doctor;
 mod index;
+mod insight;
 mod lsp;
 mod mcp;
 mod push;
+mod reference;
 mod registry;
 mod search;
 mod serve;
@@ -35,6 +37,10 @@ pub enum Command {
     Serve(serve::Args),
     /// Index a folder, then exit
     Index(index::Args),
+    /// Show what a change will touch
+    Impact(insight::ImpactArgs),
+    /// Answer a question with the code and notes that matter most
+    Explore(insight::ExploreArgs),
     /// Search code and notes by keyword and meaning
     Search(search::Args),
     /// Call any tool
@@ -55,6 +61,8 @@ pub enum Command {
     Token(token::Args),
     /// Manage the workspace's other MCP servers
     Registry(registry::Args),
+    /// Print the reference of tools or of settings, as Markdown
+    Reference(reference::Args),
 }
 
 impl Command {
@@ -67,6 +75,8 @@ impl Command {
             Command::Mcp(args) => args.run(settings).await,
             Command::Serve(args) => args.run(settings).await,
             Command::Index(args) => args.run(settings).await,
+            Command::Impact(args) => args.run(settings).await,
+            Command::Explore(args) => args.run(settings).await,
             Command::Search(args) => args.run(settings).await,
             Command::Call(args) => args.run(settings).await,
             Command::Lsp(args) => args.run(settings).await,
@@ -75,6 +85,7 @@ impl Command {
             Command::Push(args) => args.run(settings).await,
             Command::Source(args) => args.run(settings).await,
             Command::Doctor(args) => args.run(settings).await,
+            Command::Reference(args) => args.run(),
             Command::Token(args) => args.run(settings).await,
             Command::Registry(args) => args.run(settings).await,
         }

@@ -18,7 +18,7 @@ impl Kind {
         Kind::Array(Box::new(Kind::String))
     }
 
-    fn name(&self) -> &'static str {
+    pub fn name(&self) -> &'static str {
         match self {
             Kind::String => "string",
             Kind::Integer => "integer",

@@ -1,6 +1,7 @@
 //! The tools, in sets that a client can choose among.
 
 mod graph;
+mod insight;
 mod knowledge;
 mod lineai;
 mod lsp;
@@ -23,6 +24,7 @@ const LEAN: [&str; 5] = ["explore", "impact", "search", "read_file", "get_diagno
 
 pub(crate) fn all(settings: &Settings) -> anyhow::Result<Vec<Tool>> {
     let sets = [
+        ("graph", insight::tools()),
         ("graph", graph::tools()),
         ("trace", trace::tools()),
         ("knowledge", search::tools()),

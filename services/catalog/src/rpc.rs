@@ -32,6 +32,8 @@ rpcs! {
         sync(SourceSelector) -> SyncReport;
         changes(ChangesRequest) -> Delta;
         read_file(ReadFileRequest) -> FileContent;
+        compare(CompareRequest) -> Comparison;
+        recent_authors(AuthorsRequest) -> Authors;
         get_contents(Hashes) -> Blobs;
         get_facts(FactKeys) -> Blobs;
         claim_job(FactKeys) -> Claim;

@@ -1,12 +1,14 @@
 //! One revision's graph, kept equal to a fresh one as files change.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use sightline_syntax::FileId;
 
+use crate::data;
+use crate::impact::Overview;
 use crate::link::{Key, Links, Project, SourceFile, link};
 use crate::model::{Graph, Node};
 
@@ -34,6 +36,7 @@ pub struct Index {
     pub graph: Graph,
     /// By path.
     pub linked: FxHashMap<String, Linked>,
+    overview: OnceLock<Overview>,
 }
 
 /// What an update did to the links, by path.
@@ -54,6 +57,7 @@ impl Index {
     }
 
     pub fn update(&mut self, written: Vec<SourceFile>, mut removed: Vec<String>) -> Relinked {
+        self.overview.take();
         removed.retain(|path| self.linked.contains_key(path));
         let upset = self.upset_keys(&written, &removed);
         let is_upset = |linked: &Linked| {
@@ -81,7 +85,8 @@ impl Index {
 
         let ids: Vec<FileId> = unlinked.iter().filter_map(|path| self.project.find(path)).collect();
         let mut written = Vec::new();
-        for (id, links) in in_parallel(ids, |id| (id, link(&self.project, id))) {
+        for (id, links) in in_parallel(ids, |id| (id, data::with_tables(self.project.get(id), link(&self.project, id))))
+        {
             let file = self.project.get(id);
             self.graph.add_links(id, &links);
             self.linked
@@ -89,6 +94,11 @@ impl Index {
             written.push(file.path.clone());
         }
         Relinked { written, removed }
+    }
+
+    /// Worked out when first asked for, and again after each update.
+    pub fn overview(&self) -> &Overview {
+        self.overview.get_or_init(|| Overview::new(self))
     }
 
     fn upset_keys(&self, written: &[SourceFile], removed: &[String]) -> FxHashSet<Key> {

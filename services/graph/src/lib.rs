@@ -3,6 +3,8 @@
 #[cfg(test)]
 mod cases;
 mod code;
+mod data;
+mod impact;
 mod index;
 mod json;
 mod link;
@@ -53,6 +55,8 @@ rpcs! {
         get_context(ContextRequest) -> Context;
         get_edge_path(PathRequest) -> Path;
         list_gaps(GapsRequest) -> Gaps;
+        reach(ReachRequest) -> Reached;
+        connect(ConnectRequest) -> Connections;
     }
 }
 

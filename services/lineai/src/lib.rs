@@ -8,6 +8,7 @@ mod dotenv;
 mod failure;
 mod host;
 mod hosts;
+mod local;
 mod model;
 mod report;
 mod tools;
@@ -36,7 +37,7 @@ pub async fn start(bus: &Bus, db: &Db, settings: &Settings) -> anyhow::Result<()
         tracing::warn!("the Lineai tools cannot be used: {}", problem.message);
     }
     let hosts = Arc::new(Hosts::new(db, settings, bus.is_clustered())?);
-    bus.serve(lineai::server(Service { config, hosts: hosts.clone() })).await?;
+    bus.serve(lineai::server(Service { bus: bus.clone(), config, hosts: hosts.clone() })).await?;
     bus.on_removal(move |removals| {
         let hosts = hosts.clone();
         async move { hosts.remove(removals.workspaces).await }
@@ -46,6 +47,7 @@ pub async fn start(bus: &Bus, db: &Db, settings: &Settings) -> anyhow::Result<()
 }
 
 struct Service {
+    bus: Bus,
     config: Result<Config, Failure>,
     hosts: Arc<Hosts>,
 }
@@ -62,14 +64,6 @@ rpcs! {
 }
 
 impl Service {
-    /// The one place that decides who answers a caller.
-    async fn backend(&self, caller: &Caller, config: &Config) -> Result<Arc<dyn Backend>, Failure> {
-        match self.hosts.client(&caller.workspace, config).await? {
-            Some(host) => Ok(Arc::new(host)),
-            None => Err(Failure::new(Kind::Configuration, "no Lineai host is set")),
-        }
-    }
-
     /// Runs one tool within the deadline. `subject` names what was asked about, for the page of a failure.
     async fn answer<Work>(
         &self,
@@ -81,10 +75,18 @@ impl Service {
     where
         Work: Future<Output = Result<Report, Failure>>,
     {
+        let mut is_local = false;
         let outcome = async {
             let config = self.config.as_ref().map_err(Failure::clone)?;
             let work = async {
-                let backend = self.backend(caller, config).await?;
+                // A host that is set but fails is an error, never a reason to answer from elsewhere.
+                let backend: Arc<dyn Backend> = match self.hosts.client(&caller.workspace, config).await? {
+                    Some(host) => Arc::new(host),
+                    None => {
+                        is_local = true;
+                        Arc::new(local::LocalGraph(self.bus.channel(caller)))
+                    }
+                };
                 let view = backend.view(&view).await?;
                 tool(Session { backend, view, debug: DebugFiles::new(config.debug, caller) }).await
             };
@@ -92,7 +94,11 @@ impl Service {
                 Err(Failure::new(Kind::Timeout, format!("the call took longer than {:?} in all", config.deadline)))
             })
         };
-        outcome.await.unwrap_or_else(|failure| report::failure(subject, &failure))
+        let mut report = outcome.await.unwrap_or_else(|failure| report::failure(subject, &failure));
+        if is_local {
+            local::say_so(&mut report);
+        }
+        report
     }
 
     async fn method_impact(&self, caller: &Caller, request: MethodImpactRequest) -> Result<Report, Status> {

@@ -7,7 +7,7 @@ mod watch;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-pub use identity::{checked_root, home_of, path_text, resolved_as_far_as_it_exists, short_name};
+pub use identity::{checked_root, home_of, path_text, repository_of, resolved_as_far_as_it_exists, short_name};
 pub use scan::IGNORE_FILE;
 use sightline_proto::OrInternal;
 use sightline_proto::catalog::Source;

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::time::Duration;
 
@@ -33,6 +33,17 @@ impl Mirror {
         Ok(mirror)
     }
 
+    /// A user's own repository, to be read and never changed.
+    pub fn of_working_tree(tree: &Path) -> Mirror {
+        Mirror(tree.join(".git"))
+    }
+
+    /// Runs a git command that only reads, and gives what it printed.
+    pub async fn ask(&self, arguments: &[&str]) -> Result<String> {
+        let output = run(self.git(false).env("GIT_LITERAL_PATHSPECS", "1").args(arguments)).await?;
+        Ok(String::from_utf8_lossy(&output).trim().to_owned())
+    }
+
     fn git(&self, as_user: bool) -> Command {
         let mut command = Command::new("git");
         let is_kept = |name: &str| {
@@ -43,6 +54,8 @@ impl Mirror {
             }
         };
         command.env_clear().envs(std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_kept)));
+        // With no protocol allowed, reading a partial clone cannot start a fetch.
+        command.env("GIT_ALLOW_PROTOCOL", "");
         command.env("GIT_DIR", &self.0).env("GIT_TERMINAL_PROMPT", "0").env("LC_ALL", "C").stdin(Stdio::null());
         command
     }

@@ -1,5 +1,6 @@
 //! Sources that are a ref of a git repository, read through a shallow mirror with the `git` program.
 
+mod history;
 mod mirror;
 mod remote;
 mod tree;
@@ -78,7 +79,8 @@ impl Catalog {
         Ok((serde_json::from_slice(&sealer.open(&context, &sealed)?).or_internal("decode secrets")?, row.flag(1)?))
     }
 
-    pub async fn read_git(&self, source: &Source, ingest: &mut Ingest<'_>) -> Result<()> {
+    /// Fetches a ref into the source's mirror and gives its commit. Call with the source's lock held.
+    async fn fetch(&self, source: &Source, git_ref: &str) -> Result<(Mirror, String)> {
         let (secrets, trusted) = self.secrets_of(source).await?;
         let (remote, secrets) = Remote::parse(&source.location, secrets)?;
         let address = match &remote {
@@ -87,8 +89,12 @@ impl Catalog {
             _ => None,
         };
         let mirror = Mirror::open(self.mirror_folder(&source.id)).await?;
-        let commit =
-            mirror.fetch(&remote, source.r#ref.as_deref().unwrap_or("HEAD"), &secrets, address, trusted).await?;
+        let commit = mirror.fetch(&remote, git_ref, &secrets, address, trusted).await?;
+        Ok((mirror, commit))
+    }
+
+    pub async fn read_git(&self, source: &Source, ingest: &mut Ingest<'_>) -> Result<()> {
+        let (mirror, commit) = self.fetch(source, source.r#ref.as_deref().unwrap_or("HEAD")).await?;
         let listing = mirror.list(&commit).await?;
         let mut blobs = mirror.blobs()?;
         let mut entries = tokio::task::block_in_place(|| tree::entries(&listing, &mut blobs))?;

@@ -66,7 +66,7 @@ impl Graph {
 
     pub fn add_links(&mut self, owner: FileId, links: &Links) {
         for id in &links.externals {
-            self.nodes.entry(NodeKey::of(id)).or_insert_with(|| Node::library(id));
+            self.nodes.entry(NodeKey::of(id)).or_insert_with(|| Node::shared(id));
         }
         links.edges.iter().for_each(|link| self.add_edge(*link, owner));
         links.gaps.iter().for_each(|(node, gap)| self.add_gap(*node, gap.clone()));

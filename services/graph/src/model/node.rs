@@ -2,12 +2,12 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use sightline_proto::graph as wire;
-use sightline_syntax::facts::{Def, DefId, NodeKind, Role, is_test_path};
+use sightline_syntax::facts::{Datum, Def, DefId, NodeKind, Role, is_test_path};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::link::SourceFile;
 
-/// The path that graph.json gives to libraries.
+/// The path that graph.json gives to what lies outside the source.
 const EXTERNAL: &str = "EXTERNAL";
 
 /// A hash of a node's id, so it is the same in every revision and process.
@@ -30,6 +30,7 @@ pub struct Node {
 
 pub enum Origin {
     Source(Arc<SourceFile>, DefId),
+    /// Outside the source: a library, or a part of the database.
     Library,
     /// As read from graph.json, without its gaps.
     Loaded(Box<wire::Node>),
@@ -47,9 +48,13 @@ impl Node {
         }
     }
 
-    pub fn library(id: &str) -> Node {
-        let name = id.rsplit("::").next().unwrap_or(id).into();
-        Node { key: NodeKey::of(id), id: id.into(), name, kind: NodeKind::ExternalLibrary, origin: Origin::Library }
+    /// A node that belongs to no file: a library, a table or a column.
+    pub fn shared(id: &str) -> Node {
+        let kind = Datum::parse(id).map_or(NodeKind::ExternalLibrary, |datum| {
+            if datum.column.is_some() { NodeKind::Column } else { NodeKind::Table }
+        });
+        let name = id.rsplit(':').next().unwrap_or(id).into();
+        Node { key: NodeKey::of(id), id: id.into(), name, kind, origin: Origin::Library }
     }
 
     pub fn def(&self) -> Option<&Def> {

@@ -105,10 +105,27 @@ fn ranked<'a>(view: View<'a>, text: &str) -> Vec<(Match, &'a Node)> {
     found
 }
 
+/// The nodes of the source that `text` is the id or the name of, the most used first.
+pub fn named<'a>(view: View<'a>, text: &str) -> Vec<&'a Node> {
+    if let Some(node) = view.graph.node(NodeKey::of(text)) {
+        return vec![node];
+    }
+    let query = Query::new(text);
+    let mut found: Vec<&Node> =
+        view.graph.nodes().filter(|node| node.def().is_some() && query.names(node, |a, b| a == b)).collect();
+    found.sort_by_cached_key(|node| (node.is_in_tests(), Reverse(view.sites(node.key, Side::In).count()), &node.id));
+    found
+}
+
 /// The one node that `text` is the id or the name of.
 pub fn resolve<'a>(view: View<'a>, text: &str) -> Result<&'a Node> {
     if let Some(node) = view.graph.node(NodeKey::of(text)) {
         return Ok(node);
+    }
+    // An id that is not there must not quietly become its namesake.
+    let is_id = text.contains("::") && text.contains(['.', '/']);
+    if let ([only], false) = (&named(view, text)[..], is_id) {
+        return Ok(only);
     }
     let found = ranked(view, text);
     let named: Vec<&Node> =
@@ -117,8 +134,7 @@ pub fn resolve<'a>(view: View<'a>, text: &str) -> Result<&'a Node> {
         nodes.take(SUGGESTIONS).map(|node| &*node.id).collect::<Vec<_>>().join(", ")
     };
     match named[..] {
-        // An id that is not there must not quietly become its namesake.
-        [only] if !text.contains("::") || !text.contains(['.', '/']) => Ok(only),
+        [only] if !is_id => Ok(only),
         [_, _, ..] => Err(Status::invalid_argument(format!(
             "`{text}` names {} nodes; give one id: {}",
             named.len(),

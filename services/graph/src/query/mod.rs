@@ -8,6 +8,7 @@ mod path;
 
 use std::fmt;
 
+pub use find::{named, resolve};
 use serde::Serialize;
 use sightline_proto::Status;
 

@@ -1,0 +1,55 @@
+//! The two tools that join everything else.
+
+use serde::Serialize;
+use sightline_proto::insight;
+use sightline_proto::{OrInternal, Status};
+
+use crate::tool::{Call, Effect, Kind, Parameter, Reply, Tool};
+
+pub fn tools() -> Vec<Tool> {
+    vec![
+        Tool::new(
+            "explore",
+            Effect::Reads,
+            "Answer a question about the code in one call: the most relevant source with line numbers, the call paths among it, and the team's notes on it. Use it before grep or reading files.",
+            explore,
+        )
+        .with([
+            Parameter::required("query", Kind::String, "A question, some words, or symbol names."),
+            Parameter::optional("budget", Kind::Integer, "The most text to return, in bytes.").or(10_000),
+            Parameter::source_name(),
+        ]),
+        Tool::new(
+            "impact",
+            Effect::Reads,
+            "What a change will touch: dependents with the reason for each, tests to run, endpoints, tables, owners and notes. Give `targets` before editing, or `base` or `diff` afterwards.",
+            impact,
+        )
+        .with([
+            Parameter::optional("targets", Kind::strings(), "Names such as `Class.method`, node ids, paths, `table:NAME` or `column:TABLE.NAME`."),
+            Parameter::optional("base", Kind::String, "A git ref to compare the working tree with, such as `main` or `HEAD`."),
+            Parameter::optional("diff", Kind::String, "A unified diff, applied already or not."),
+            Parameter::optional("depth", Kind::Integer, "How many hops to follow; -1 for no limit.").or(3),
+            Parameter::optional("verify", Kind::Boolean, "Ask a language server about the unresolved call sites.").or(false),
+            Parameter::optional("trace", Kind::String, "A stored trace whose runtime edges to follow too."),
+            Parameter::optional("comment", Kind::Boolean, "Write a pull-request comment, with a diagram.").or(false),
+            Parameter::cursor(),
+            Parameter::source_name(),
+        ]),
+    ]
+}
+
+/// The answer's Markdown as the text, and the rest as data.
+fn reply(answer: impl Serialize) -> Result<Reply, Status> {
+    let mut data = serde_json::to_value(answer).or_internal("write the answer")?;
+    let text = data.as_object_mut().and_then(|keys| keys.shift_remove("text")).unwrap_or_default();
+    Ok(Reply { structured: Some(data), ..Reply::text(text.as_str().unwrap_or_default()) })
+}
+
+async fn explore(call: Call) -> Result<Reply, Status> {
+    reply(insight::client(call.channel()).explore(call.parse::<insight::ExploreRequest>()?).await?.into_inner())
+}
+
+async fn impact(call: Call) -> Result<Reply, Status> {
+    reply(insight::client(call.channel()).impact(call.parse::<insight::ImpactRequest>()?).await?.into_inner())
+}

@@ -1,0 +1,226 @@
+//! Gathers what a change touches.
+
+use std::collections::HashSet;
+
+use sightline_proto::catalog::{self, CompareRequest, Comparison, FileChange, ReadFileRequest, Source};
+use sightline_proto::common::Empty;
+use sightline_proto::graph::{self, ReachRequest, Reached, Selector, Symbol};
+use sightline_proto::insight::{Entry, ImpactReport, ImpactRequest};
+use sightline_proto::{Caller, Code, Status};
+use sightline_syntax::{language_of, text::decode};
+
+use crate::diff::{self, Patch};
+use crate::{InsightService, Result, render};
+
+/// Past this, a diff's files are only counted.
+const MAX_CHANGED_FILES: usize = 1000;
+const MAX_OTHER_SOURCES: usize = 20;
+
+fn entries(symbols: &[Symbol], source: &str) -> Vec<Entry> {
+    let entry = |symbol: &Symbol| {
+        let Symbol { id, name, r#type, file, line, depth, via, from, .. } = symbol.clone();
+        Entry { id, name, r#type, file, line, depth, via, from, source_name: source.to_owned() }
+    };
+    symbols.iter().map(entry).collect()
+}
+
+/// The revision that was ranked, and the first entry of the page.
+fn parse_cursor(cursor: &str) -> Result<(u64, usize)> {
+    let parsed = cursor.split_once(':').and_then(|(revision, offset)| revision.parse().ok().zip(offset.parse().ok()));
+    parsed
+        .or(cursor.is_empty().then_some((0, 0)))
+        .ok_or_else(|| Status::invalid_argument("`cursor` must be the `next_cursor` of an earlier answer"))
+}
+
+/// Each item once, in the order first seen.
+pub fn distinct<'a>(items: impl Iterator<Item = &'a String>) -> Vec<&'a str> {
+    let mut seen = HashSet::new();
+    items.map(String::as_str).filter(|item| seen.insert(*item)).collect()
+}
+
+impl InsightService {
+    pub async fn impact(&self, caller: &Caller, request: ImpactRequest) -> Result<ImpactReport> {
+        if request.targets.is_empty() && request.base.is_empty() && request.diff.is_empty() {
+            return Err(Status::invalid_argument("say what changes: give `targets`, `base` or `diff`"));
+        }
+        let (revision, offset) = parse_cursor(&request.cursor)?;
+        let source = self.source(caller, &request.source_name).await?;
+        let mut report = ImpactReport { source_name: source.name.clone(), ..ImpactReport::default() };
+        let Comparison { changes, others } = self.changes(caller, &source, &request, &mut report.warnings).await?;
+        let graph =
+            Some(Selector { source_name: source.id.clone(), trace: request.trace.clone(), ..Selector::default() });
+        let question = ReachRequest {
+            graph,
+            targets: request.targets.clone(),
+            changes,
+            depth: request.depth,
+            revision,
+            ..ReachRequest::default()
+        };
+        let mut reached = self.reach(caller, &source, question, request.verify).await?;
+
+        let basis = reached.basis.take().unwrap_or_default();
+        report.warnings.extend(basis.warnings);
+        (report.revision, report.other_changed_files) = (basis.revision.unwrap_or(0), others.len() as u64);
+        (report.unresolved_sites, report.beyond_depth) = (reached.unresolved_sites, reached.beyond_depth);
+        [report.seeds, report.affected, report.tests, report.endpoints] =
+            [&reached.seeds, &reached.affected, &reached.tests, &reached.endpoints]
+                .map(|symbols| entries(symbols, &source.name));
+        self.add_other_sources(caller, &source, &reached.endpoints, request.depth, &mut report).await?;
+
+        let touched = || reached.seeds.iter().chain(&reached.affected);
+        let seed_files =
+            distinct(reached.seeds.iter().map(|seed| &seed.file).chain(others.iter().take(MAX_CHANGED_FILES)));
+        let files = distinct(touched().map(|symbol| &symbol.file).chain(others.iter().take(MAX_CHANGED_FILES)));
+        report.owners = self.owners(caller, &source, &files, &seed_files).await?;
+        let tables = reached.tables.iter().map(|table| &table.name);
+        let names = reached
+            .seeds
+            .iter()
+            .flat_map(|seed| seed.mentions.iter().chain([&seed.file]))
+            .chain(reached.affected.iter().flat_map(|symbol| &symbol.mentions));
+        report.notes = self.notes(caller, &source, &distinct(names.chain(tables)), &mut report.warnings).await?;
+        (report.tables, report.candidates) = (reached.tables, reached.candidates);
+        Ok(render::page(report, offset, request.comment))
+    }
+
+    async fn reach(&self, caller: &Caller, source: &Source, question: ReachRequest, verify: bool) -> Result<Reached> {
+        let mut graph = graph::client(self.bus.channel(caller));
+        if !verify {
+            return Ok(graph.reach(question).await?.into_inner());
+        }
+        let verdicts = self.verify(caller, &source.id, graph.reach(question.clone()).await?.get_ref()).await?;
+        let mut reached =
+            graph.reach(ReachRequest { confirmed: verdicts.confirmed.clone(), ..question }).await?.into_inner();
+        let settled = [verdicts.confirmed, verdicts.ruled_out].concat();
+        reached.candidates.retain(|site| !settled.contains(site));
+        reached.unresolved_sites = reached.unresolved_sites.saturating_sub(settled.len() as u64);
+        reached.basis.get_or_insert_default().warnings.extend(verdicts.problem);
+        Ok(reached)
+    }
+
+    /// Code in the workspace's other sources that requests the endpoints. A folder's own workspace holds only its
+    /// worktrees, which would repeat the answer.
+    async fn add_other_sources(
+        &self,
+        caller: &Caller,
+        own: &Source,
+        endpoints: &[Symbol],
+        depth: i64,
+        report: &mut ImpactReport,
+    ) -> Result<()> {
+        if endpoints.is_empty() {
+            return Ok(());
+        }
+        let sources = catalog::client(self.bus.channel(caller)).list_sources(Empty {}).await?.into_inner().sources;
+        let others: Vec<&Source> = sources
+            .iter()
+            .filter(|other| other.id != own.id && (caller.source.is_empty() || other.kind != "folder"))
+            .collect();
+        if others.len() > MAX_OTHER_SOURCES {
+            report
+                .warnings
+                .push(format!("only {MAX_OTHER_SOURCES} of {} other sources were searched for requests", others.len()));
+        }
+        for other in others.into_iter().take(MAX_OTHER_SOURCES) {
+            let graph = Some(Selector { source_name: other.id.clone(), ..Selector::default() });
+            match graph::client(self.bus.channel(caller))
+                .reach(ReachRequest { graph, endpoints: endpoints.to_vec(), depth, ..ReachRequest::default() })
+                .await
+            {
+                Ok(reached) => {
+                    let reached = reached.into_inner();
+                    report.affected.extend(entries(&reached.affected, &other.name));
+                    report.tests.extend(entries(&reached.tests, &other.name));
+                    report.unresolved_sites += reached.unresolved_sites;
+                    report.beyond_depth += reached.beyond_depth;
+                }
+                Err(error) => {
+                    report.warnings.push(format!("`{}` was not searched for requests: {}", other.name, error.message()))
+                }
+            }
+        }
+        report.affected.sort_by_key(|entry| entry.depth);
+        Ok(())
+    }
+
+    async fn changes(
+        &self,
+        caller: &Caller,
+        source: &Source,
+        request: &ImpactRequest,
+        warnings: &mut Vec<String>,
+    ) -> Result<Comparison> {
+        let mut catalog = catalog::client(self.bus.channel(caller));
+        match (request.base.as_str(), request.diff.as_str()) {
+            ("", "") => Ok(Comparison::default()),
+            (base, "") => Ok(catalog
+                .compare(CompareRequest { source: source.id.clone(), base: base.to_owned() })
+                .await?
+                .into_inner()),
+            ("", text) => {
+                let mut comparison = Comparison::default();
+                for patch in diff::parse(text)
+                    .map_err(|cause| Status::invalid_argument(format!("`diff` is malformed: {cause}")))?
+                {
+                    let Some(path) = patch.new_path.clone().or(patch.old_path.clone()) else { continue };
+                    if language_of(&path).is_none() || comparison.changes.len() >= MAX_CHANGED_FILES {
+                        comparison.others.push(path);
+                        continue;
+                    }
+                    match both_sides(&mut catalog, source, &patch, warnings).await? {
+                        Some(changes) => comparison.changes.extend(changes),
+                        None => comparison.others.push(path),
+                    }
+                }
+                Ok(comparison)
+            }
+            _ => Err(Status::invalid_argument("give `base` or `diff`, not both")),
+        }
+    }
+}
+
+/// The index holds one side of the file, and the patch gives the other. None for a file that is not indexed.
+async fn both_sides(
+    catalog: &mut catalog::Client,
+    source: &Source,
+    patch: &Patch,
+    warnings: &mut Vec<String>,
+) -> Result<Option<Vec<FileChange>>> {
+    let mut texts = [None, None];
+    for (path, text) in [&patch.old_path, &patch.new_path].into_iter().zip(&mut texts) {
+        let Some(path) = path.clone() else {
+            *text = Some(String::new());
+            continue;
+        };
+        match catalog.read_file(ReadFileRequest { source: source.id.clone(), path, revision: source.revision }).await {
+            Ok(content) => *text = Some(decode(&content.get_ref().data).into_owned()),
+            Err(error) if error.code() == Code::NotFound => {}
+            Err(error) if error.code() == Code::FailedPrecondition => return Ok(None),
+            Err(error) => return Err(error),
+        }
+    }
+    let [old, new] = &texts;
+    let applied = || new.as_ref().and_then(|new| Some((Some(patch.revert(new)?), new.clone())));
+    let pending = || old.as_ref().and_then(|old| Some((Some(old.clone()), patch.apply(old)?)));
+    let sides = if patch.grows() { applied().or_else(pending) } else { pending().or_else(applied) };
+    let path = patch.new_path.as_ref().or(patch.old_path.as_ref()).cloned().unwrap_or_default();
+    let Some((before, after)) = sides.or_else(|| {
+        let whole = new.clone().filter(|_| patch.new_path.is_some());
+        warnings.push(format!(
+            "the diff does not fit {path} as indexed, so {}",
+            if whole.is_some() { "all of the file counts" } else { "it is left out" }
+        ));
+        Some((None, whole?))
+    }) else {
+        return Ok(None);
+    };
+    let (before, after) = (
+        before.filter(|_| patch.old_path.is_some()).map(String::into_bytes),
+        patch.new_path.as_ref().map(|_| after.into_bytes()),
+    );
+    Ok(Some(match patch.old_path.clone().filter(|old| *old != path) {
+        Some(old) => vec![FileChange { path: old, before, after: None }, FileChange { path, before: None, after }],
+        None => vec![FileChange { path, before, after }],
+    }))
+}

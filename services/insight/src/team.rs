@@ -1,0 +1,199 @@
+//! What the team has written about a source: who owns it, and the notes and memories that name its parts.
+
+use std::collections::{BTreeMap, HashMap};
+
+use sightline_proto::Caller;
+use sightline_proto::catalog::{self, AuthorsRequest, ChangesRequest, File, Hashes, Source};
+use sightline_proto::insight::{Note, Owner};
+use sightline_proto::search::{self, ItemQuery};
+use sightline_syntax::text::decode;
+use tokio::sync::OwnedMutexGuard;
+
+use crate::markdown::clip;
+use crate::mentions::mentions;
+use crate::owners::{Codeowners, PLACES};
+use crate::{InsightService, Result};
+
+const EXCERPT_BYTES: usize = 200;
+const MAX_NOTES: usize = 30;
+/// How many names are looked for among memories, and how many files in git's history.
+const MAX_ASKED: usize = 40;
+
+#[derive(Default)]
+pub struct Team {
+    revision: u64,
+    /// By the file's place.
+    codeowners: HashMap<String, Codeowners>,
+    /// For each name, the notes that have it, each with the first line that does.
+    mentioned_in: HashMap<String, BTreeMap<String, (u32, String)>>,
+    /// By the paths asked about.
+    authors: HashMap<Vec<String>, Vec<String>>,
+}
+
+fn is_read(path: &str) -> bool {
+    PLACES.contains(&path)
+        || [".md", ".markdown", ".mdx", ".rst", ".adoc"].iter().any(|extension| path.ends_with(extension))
+}
+
+impl Team {
+    fn take_in(&mut self, path: &str, text: &str) {
+        if PLACES.contains(&path) {
+            self.codeowners.insert(path.to_owned(), Codeowners::parse(text));
+            return;
+        }
+        for (name, number, line) in mentions(text) {
+            let notes = self.mentioned_in.entry(name.to_owned()).or_default();
+            notes.entry(path.to_owned()).or_insert_with(|| (number, clip(line.trim(), EXCERPT_BYTES)));
+        }
+    }
+
+    fn forget(&mut self, paths: &[&String]) {
+        self.codeowners.retain(|path, _| !paths.contains(&path));
+        if !paths.is_empty() {
+            self.mentioned_in.retain(|_, notes| {
+                notes.retain(|path, _| paths.binary_search(&path).is_err());
+                !notes.is_empty()
+            });
+        }
+    }
+}
+
+impl InsightService {
+    async fn team(&self, source: &Source) -> Result<OwnedMutexGuard<Team>> {
+        let slot = self.teams.lock().entry(source.id.clone()).or_default().clone();
+        let mut team = slot.lock_owned().await;
+        if team.revision >= source.revision {
+            return Ok(team);
+        }
+        let mut catalog = catalog::client(self.bus.channel(&Caller::service(&source.workspace)));
+        let delta = catalog
+            .changes(ChangesRequest { source: source.id.clone(), since: team.revision, revision: 0 })
+            .await?
+            .into_inner();
+        // Taken out meanwhile, so that a request that is cancelled leaves nothing half done.
+        let mut next = Some(std::mem::take(&mut *team)).filter(|_| !delta.complete).unwrap_or_default();
+        let mut changed: Vec<&String> =
+            delta.files.iter().map(|file| &file.path).chain(&delta.removed).filter(|path| is_read(path)).collect();
+        changed.sort();
+        next.forget(&changed);
+        let files: Vec<&File> =
+            delta.files.iter().filter(|file| is_read(&file.path) && file.skipped.is_none()).collect();
+        for batch in files.chunks(200) {
+            let contents =
+                catalog.get_contents(Hashes { hashes: batch.iter().map(|file| file.hash.clone()).collect() }).await?;
+            batch
+                .iter()
+                .zip(contents.into_inner().blobs)
+                .for_each(|(file, content)| next.take_in(&file.path, &decode(&content.data)));
+        }
+        *team = Team { revision: delta.revision, authors: HashMap::new(), ..next };
+        Ok(team)
+    }
+
+    /// The owners of `paths`, those with the most files first. Of those in `seeds` that have none, git's recent authors.
+    pub async fn owners(&self, caller: &Caller, source: &Source, paths: &[&str], seeds: &[&str]) -> Result<Vec<Owner>> {
+        let mut team = self.team(source).await?;
+        let rules = PLACES.iter().find_map(|place| team.codeowners.get(*place));
+        let (mut owned, mut unowned) = (BTreeMap::<_, Vec<String>>::new(), Vec::new());
+        for path in paths {
+            let owners = rules.map(|rules| rules.of(path)).unwrap_or_default();
+            unowned.extend(
+                (owners.is_empty() && unowned.len() < MAX_ASKED && seeds.contains(path)).then(|| (*path).to_owned()),
+            );
+            owners.into_iter().for_each(|owner| owned.entry(owner).or_default().push((*path).to_owned()));
+        }
+        let listed = |((name, section), files): ((&str, Option<&str>), _)| Owner {
+            name: name.to_owned(),
+            basis: "CODEOWNERS".to_owned(),
+            section: section.map(str::to_owned),
+            files,
+        };
+        let mut owners: Vec<Owner> = owned.into_iter().map(listed).collect();
+        owners.sort_by_key(|owner| std::cmp::Reverse(owner.files.len()));
+
+        if !unowned.is_empty() && !team.authors.contains_key(&unowned) {
+            let request = AuthorsRequest { source: source.id.clone(), paths: unowned.clone() };
+            let names = catalog::client(self.bus.channel(caller)).recent_authors(request).await?.into_inner().names;
+            if team.authors.len() > 1000 {
+                team.authors.clear();
+            }
+            team.authors.insert(unowned.clone(), names);
+        }
+        let author = |name: &String| Owner {
+            name: name.clone(),
+            basis: "recent author".to_owned(),
+            section: None,
+            files: unowned.clone(),
+        };
+        owners.extend(team.authors.get(&unowned).into_iter().flatten().map(author));
+        Ok(owners)
+    }
+
+    /// The notes and approved memories that have any of `names`, in the order of the names. If memories cannot be
+    /// searched, `warnings` says so.
+    pub async fn notes(
+        &self,
+        caller: &Caller,
+        source: &Source,
+        names: &[&str],
+        warnings: &mut Vec<String>,
+    ) -> Result<Vec<Note>> {
+        let mut notes = self.memories(caller, names).await.unwrap_or_else(|error| {
+            warnings.push(format!("approved memories were not searched: {}", error.message()));
+            Vec::new()
+        });
+        let team = self.team(source).await?;
+        for name in names {
+            for (path, (line, excerpt)) in team.mentioned_in.get(*name).into_iter().flatten() {
+                match notes.iter().position(|note| note.path == *path) {
+                    Some(known) if notes[known].mentions.iter().any(|known| known == name) => {}
+                    Some(known) => notes[known].mentions.push((*name).to_owned()),
+                    None if notes.len() < MAX_NOTES => {
+                        notes.push(Note {
+                            path: path.clone(),
+                            line: *line,
+                            kind: "note".to_owned(),
+                            mentions: vec![(*name).to_owned()],
+                            excerpt: excerpt.clone(),
+                        });
+                    }
+                    None => {
+                        warnings.push(format!("more than {MAX_NOTES} notes name this code; the nearest are listed"));
+                        return Ok(notes);
+                    }
+                }
+            }
+        }
+        Ok(notes)
+    }
+
+    async fn memories(&self, caller: &Caller, names: &[&str]) -> Result<Vec<Note>> {
+        let query =
+            names.iter().filter(|name| !name.contains("::")).take(MAX_ASKED).copied().collect::<Vec<_>>().join(" ");
+        if query.is_empty() {
+            return Ok(Vec::new());
+        }
+        let query = ItemQuery {
+            collection: "memory".to_owned(),
+            query,
+            top_k: 20,
+            tag: "approved".to_owned(),
+            with_text: true,
+            ..ItemQuery::default()
+        };
+        let hits = search::client(self.bus.channel(&caller.elevated())).find_items(query).await?.into_inner().hits;
+        let note = |hit: search::Hit| {
+            let mut named: Vec<_> = mentions(&hit.text).into_iter().filter(|(name, ..)| names.contains(name)).collect();
+            named.dedup_by_key(|(name, ..)| *name);
+            let excerpt = clip(named.first()?.2.trim(), EXCERPT_BYTES);
+            Some(Note {
+                path: hit.path,
+                line: 0,
+                kind: "memory".to_owned(),
+                mentions: named.iter().map(|(name, ..)| (*name).to_owned()).collect(),
+                excerpt,
+            })
+        };
+        Ok(hits.into_iter().filter_map(note).collect())
+    }
+}
