@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use crate::facts::{Accessor, Facts, Protocol};
+use crate::typing::Typing;
 
 pub static LANGUAGES: &[&dyn Language] = &[
     &crate::python::Python,
@@ -10,6 +11,16 @@ pub static LANGUAGES: &[&dyn Language] = &[
     &crate::template::Template,
     &crate::sql::Sql,
     &crate::sql::Prisma,
+    &crate::typescript::TYPESCRIPT,
+    &crate::typescript::TSX,
+    &crate::typescript::JAVASCRIPT,
+    &crate::java::JAVA,
+    &crate::go::GO,
+    &crate::csharp::CSHARP,
+    &crate::rust::RUST,
+    &crate::config::NODE_PROJECT,
+    &crate::config::GO_MODULE,
+    &crate::config::CARGO_MANIFEST,
 ];
 
 pub fn language_of(path: &str) -> Option<&'static dyn Language> {
@@ -43,7 +54,7 @@ pub trait Manifest {
 }
 
 /// Where an import leads.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Module {
     File(FileId),
     /// A folder, package or namespace with no file of its own. The language gives the name its meaning.
@@ -77,6 +88,16 @@ pub trait Language: Sync {
 
 /// How a language's names and modules work, for the linker.
 pub trait Rules: Sync {
+    /// For a language that is linked by its declared types. The others are linked by following values.
+    fn typing(&self) -> Option<&'static Typing> {
+        None
+    }
+
+    /// The module that `name` means in `file` when no scope binds it.
+    fn global(&self, _name: &str, _file: FileId, _manifest: &dyn Manifest) -> Option<Module> {
+        None
+    }
+
     /// The keys under which other files find this one through [`Manifest::providers`].
     fn provides(&self, _path: &str, _facts: &Facts) -> Vec<String> {
         Vec::new()

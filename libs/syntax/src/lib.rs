@@ -1,13 +1,22 @@
 //! Turns one file's bytes into [`Facts`], and tells the linker each language's rules. It does no I/O.
 
+mod config;
+mod csharp;
 pub mod facts;
 mod frameworks;
+mod go;
+mod java;
 mod language;
+mod paths;
 mod python;
+mod rust;
 mod sql;
 mod template;
 pub mod text;
 mod tree;
+mod typescript;
+pub mod typing;
+mod walk;
 
 pub use facts::Facts;
 pub use language::{

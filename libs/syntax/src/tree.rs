@@ -3,9 +3,10 @@
 
 use std::cell::RefCell;
 use std::ops::ControlFlow;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use tree_sitter::{ParseOptions, ParseState, Parser};
+use tree_sitter::{ParseOptions, ParseState, Parser, Point, Range};
 
 use crate::ExtractError;
 
@@ -43,25 +44,33 @@ impl Grammar {
     }
 
     pub fn parse<'a>(&'a self, source: &'a str) -> Result<Tree<'a>, ExtractError> {
+        let line_starts =
+            std::iter::once(0).chain(memchr::memchr_iter(b'\n', source.as_bytes()).map(|end| end as u32 + 1));
+        Ok(self.flatten(&self.run(source, None)?, source, line_starts.collect()))
+    }
+
+    /// Parses `source`, or only `part` of it as a statement.
+    fn run(&self, source: &str, part: Option<Range>) -> Result<tree_sitter::Tree, ExtractError> {
         thread_local!(static PARSER: RefCell<Parser> = RefCell::default());
-        let parsed = PARSER.with_borrow_mut(|parser| {
+        PARSER.with_borrow_mut(|parser| {
             parser.set_language(&self.language).map_err(|error| ExtractError::Malformed(error.to_string()))?;
+            parser.set_included_ranges(part.as_slice()).map_err(|error| ExtractError::Malformed(error.to_string()))?;
             let deadline = Instant::now() + PARSE_PATIENCE;
             let mut in_time = |_: &ParseState| {
                 if Instant::now() < deadline { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
             };
-            let mut read = |offset: usize, _| source.as_bytes().get(offset..).unwrap_or_default();
+            let end = part.map_or(source.len(), |part| part.end_byte - 1);
+            let mut read = |offset: usize, _| match part {
+                Some(_) if offset == end => b";",
+                _ => source.as_bytes().get(offset..end).unwrap_or_default(),
+            };
             let options = ParseOptions::new().progress_callback(&mut in_time);
             parser.parse_with_options(&mut read, None, Some(options)).ok_or(ExtractError::Stalled)
-        })?;
-        Ok(self.flatten(&parsed, source))
+        })
     }
 
-    fn flatten<'a>(&'a self, parsed: &tree_sitter::Tree, source: &'a str) -> Tree<'a> {
-        let line_starts =
-            std::iter::once(0).chain(memchr::memchr_iter(b'\n', source.as_bytes()).map(|end| end as u32 + 1));
-        let mut tree =
-            Tree { grammar: self, source, items: Vec::new(), line_starts: line_starts.collect(), first_error: None };
+    fn flatten<'a>(&'a self, parsed: &tree_sitter::Tree, source: &'a str, line_starts: Rc<[u32]>) -> Tree<'a> {
+        let mut tree = Tree { grammar: self, source, items: Vec::new(), line_starts, first_error: None };
         let has_errors = parsed.root_node().has_error();
         let mut cursor = parsed.walk();
         let mut open: Vec<usize> = Vec::new();
@@ -105,7 +114,7 @@ pub struct Tree<'a> {
     grammar: &'a Grammar,
     source: &'a str,
     items: Vec<Item>,
-    line_starts: Vec<u32>,
+    line_starts: Rc<[u32]>,
     pub first_error: Option<u32>,
 }
 
@@ -203,6 +212,40 @@ impl<'a> Node<'a> {
     /// Whether a direct child, such as a keyword, is of this kind.
     pub fn has(self, kind: &str) -> bool {
         self.all_children().any(|child| child.is(kind))
+    }
+
+    pub fn child(self, kind: &str) -> Option<Node<'a>> {
+        self.children().find(|child| child.is(kind))
+    }
+
+    pub fn last(self) -> Option<Node<'a>> {
+        self.children().last()
+    }
+
+    /// The children of the child that fills a field.
+    pub fn inside(self, field: &str) -> impl Iterator<Item = Node<'a>> + use<'a> {
+        self.field(field).into_iter().flat_map(Node::children)
+    }
+
+    /// The whole file's text.
+    pub fn source(self) -> &'a str {
+        self.tree.source
+    }
+
+    /// Parses its text afresh as a statement, for what the grammar leaves as tokens, such as a macro's arguments.
+    pub fn reparse(self) -> Option<Tree<'a>> {
+        let Tree { grammar, source, line_starts, .. } = self.tree;
+        let point = |line: u32, offset: u32| {
+            Point::new(line as usize - 1, offset.saturating_sub(line_starts[line as usize - 1]) as usize)
+        };
+        let part = Range {
+            start_byte: self.start() as usize,
+            end_byte: self.end() as usize + 1,
+            start_point: point(self.line(), self.start()),
+            end_point: point(self.lines().1, self.end() + 1),
+        };
+        source.get(part.start_byte..part.end_byte - 1)?;
+        Some(grammar.flatten(&grammar.run(source, Some(part)).ok()?, source, line_starts.clone()))
     }
 
     /// Everything below it, in source order.

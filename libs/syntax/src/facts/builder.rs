@@ -62,6 +62,34 @@ impl Builder {
         }
     }
 
+    /// An expression that its own parts refer to. [`Builder::fill`] gives it its content.
+    pub fn reserve(&mut self) -> ExprId {
+        self.facts.exprs.push(Expr::Unknown);
+        ExprId(self.facts.exprs.len() as u32 - 1)
+    }
+
+    pub fn fill(&mut self, reserved: ExprId, expr: Expr) {
+        self.facts.exprs[reserved.0 as usize] = expr;
+    }
+
+    pub fn export_from(&mut self, scope: ScopeId) {
+        self.facts.exports = scope;
+    }
+
+    pub fn package(&mut self, name: &str, scope: ScopeId) {
+        let name = self.text(name);
+        self.facts.packages.push(Package { name, scope });
+    }
+
+    pub fn extend(&mut self, extension: Extension) {
+        self.facts.extensions.push(extension);
+    }
+
+    pub fn set(&mut self, key: &str, value: &str) {
+        let setting = (self.text(key), self.text(value));
+        self.facts.settings.push(setting);
+    }
+
     pub fn member(&mut self, of: ExprId, name: &str) -> ExprId {
         let name = self.text(name);
         self.expr(Expr::Member { of, name })

@@ -40,6 +40,8 @@ pub struct Def {
     /// What a class's methods store on its instances.
     pub fields: Option<ScopeId>,
     pub bases: Vec<ExprId>,
+    /// How many type parameters it declares.
+    pub generics: u32,
     /// Without the receiver.
     pub parameters: Vec<Parameter>,
     /// The declared result, as a value and as written.
@@ -104,6 +106,10 @@ macro_rules! flags {
                 self.0 |= flag.0;
             }
 
+            pub fn with(self, flag: $name, holds: bool) -> $name {
+                if holds { $name(self.0 | flag.0) } else { self }
+            }
+
             pub fn names(self) -> Vec<&'static str> {
                 [$((Self::$flag, stringify!($flag))),*].into_iter().filter(|(flag, _)| self.has(*flag)).map(|(_, name)| name).collect()
             }
@@ -127,6 +133,13 @@ flags! {
         TEST = 7,
         /// A generator that a decorator turns into a context manager.
         CONTEXT_MANAGER = 8,
+        /// Another name for the type in its `result`.
+        ALIAS = 9,
+        INTERFACE = 10,
+        /// A function that tests whether its first argument is of the type in its `returns`.
+        GUARD = 11,
+        /// It is no overload of a namesake in a subclass.
+        PRIVATE = 12,
     }
 }
 

@@ -86,7 +86,47 @@ pub enum Expr {
     },
     /// A function of a declared type, known only by what it returns.
     Returning(ExprId),
+    /// A value of a generic type, with its type arguments.
+    Applied {
+        of: ExprId,
+        arguments: List,
+    },
+    /// A value of a type parameter of the function or class `of`. It is a `bound` if nothing more is known.
+    Generic {
+        of: ExprId,
+        index: u32,
+        bound: ExprId,
+    },
+    /// The object on which a member of this class was reached.
+    This(ExprId),
+    /// A namespace, an inline module or a value of an unnamed type: its members are what the scope binds.
+    Record(ScopeId),
+    /// A function known only by its type.
+    Signature {
+        parameters: List,
+        result: ExprId,
+    },
+    /// What the callee of `call` declares for the argument at `position`.
+    Expected {
+        call: ExprId,
+        position: u32,
+    },
+    /// What a function of this type is given at `index`.
+    ParameterOf {
+        function: ExprId,
+        index: u32,
+    },
+    /// The method that a member names, where a field may have the same name.
+    MethodNamed(ExprId),
+    /// `value` where a call of `guard` on it has come out true.
+    Guarded {
+        guard: ExprId,
+        value: ExprId,
+    },
 }
+
+/// The name under which a call's written type arguments follow its other arguments.
+pub const TYPE_ARGUMENT: &str = "<type>";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Argument {
@@ -133,6 +173,10 @@ pub enum Strength {
     Declared,
     /// Follows from a type test, and says nothing past `certain_until`.
     Narrowed,
+    /// A function, class or import, which holds in all of its scope. Several of one name are overloads.
+    Item,
+    /// A name for a type or module only, which a value may share.
+    Type,
 }
 
 /// A place where an edge, or a gap, may start.

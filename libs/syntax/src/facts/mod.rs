@@ -10,7 +10,7 @@ mod resources;
 
 pub use builder::Builder;
 pub use definition::{Cell, Def, ErrorHandling, Parameter, ParameterKind, Role, SideEffects, Traits};
-pub use expression::{Accessor, Argument, Binding, Expr, Protocol, Scope, Site, SiteKind, Strength};
+pub use expression::{Accessor, Argument, Binding, Expr, Protocol, Scope, Site, SiteKind, Strength, TYPE_ARGUMENT};
 pub use kinds::{EdgeKind, NodeKind};
 pub(crate) use naming::below;
 pub use naming::{asset_keys, is_static_asset, is_test_path, slug};
@@ -57,6 +57,12 @@ pub struct Facts {
     /// Sorted by owner, then in source order.
     pub sites: Vec<Site>,
     pub mounts: Vec<Mount>,
+    /// What importers of the file see.
+    pub exports: ScopeId,
+    pub packages: Vec<Package>,
+    pub extensions: Vec<Extension>,
+    /// What a project file says, by dotted key. A list repeats its key.
+    settings: Vec<(Text, Text)>,
     /// The first line that could not be parsed. The rest of the file is still described.
     pub syntax_error: Option<u32>,
 }
@@ -68,7 +74,43 @@ pub struct Mount {
     pub prefix: Text,
 }
 
+/// A scope whose names belong to a namespace that many files share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Package {
+    pub name: Text,
+    pub scope: ScopeId,
+}
+
+/// Members that a type gains outside its declaration.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Extension {
+    pub kind: ExtensionKind,
+    pub name: Text,
+    pub target: ExprId,
+    pub scope: ScopeId,
+    /// The interface that the members implement.
+    pub base: Option<ExprId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ExtensionKind {
+    /// A Go method or a Rust `impl`, named after its type.
+    Members,
+    /// One part of a partial class, under its full name.
+    Part,
+    /// One extension method, under its own name.
+    Method,
+}
+
 impl Facts {
+    pub fn settings(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.settings.iter().map(|(key, value)| (self.text(*key), self.text(*value)))
+    }
+
+    pub fn setting(&self, key: &str) -> Option<&str> {
+        self.settings().find(|(known, _)| *known == key).map(|(_, value)| value)
+    }
+
     pub fn encode(&self) -> Vec<u8> {
         postcard::to_stdvec(self).expect("facts hold only plain data")
     }

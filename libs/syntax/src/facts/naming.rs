@@ -37,7 +37,8 @@ impl Facts {
 
     /// Whether a test runner would run this definition.
     pub fn is_test(&self, path: &str, def: DefId) -> bool {
-        self.def(def).traits.has(Traits::TEST) && is_test_path(path)
+        let is_annotated = [".rs", ".java", ".cs"].iter().any(|extension| path.ends_with(extension));
+        self.def(def).traits.has(Traits::TEST) && (is_annotated || is_test_path(path))
     }
 }
 
@@ -52,7 +53,10 @@ fn stem(path: &str) -> &str {
 
 pub fn is_test_path(path: &str) -> bool {
     let stem = stem(path);
-    path.split('/').rev().skip(1).any(|folder| matches!(folder, "tests" | "__tests__" | "spec"))
+    path.split('/')
+        .rev()
+        .skip(1)
+        .any(|folder| matches!(folder, "tests" | "__tests__" | "spec") || folder.ends_with(".Tests"))
         || path.starts_with("test/")
         || path.contains("src/test/")
         || matches!(stem, "tests" | "conftest")

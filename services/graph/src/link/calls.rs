@@ -113,7 +113,7 @@ impl<'p> Evaluator<'p> {
         if passed.is_open() { passed.with(declared) } else { passed }
     }
 
-    fn argument_for(&self, frame: Frame, arguments: Arguments, index: usize) -> Passed {
+    pub fn argument_for(&self, frame: Frame, arguments: Arguments, index: usize) -> Passed {
         let (def, caller) = (self.def(frame.function), self.facts(arguments.caller.file));
         let parameter = def.parameters[index];
         let name = self.facts(frame.function.file).text(parameter.name);
@@ -161,7 +161,7 @@ impl<'p> Evaluator<'p> {
 }
 
 #[derive(PartialEq)]
-enum Passed {
+pub enum Passed {
     Given(ExprId),
     Omitted,
     /// It may be among arguments that are spread.

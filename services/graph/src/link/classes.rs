@@ -18,6 +18,9 @@ pub struct Ancestry {
 
 impl<'p> Evaluator<'p> {
     pub fn bases(&mut self, class: DefRef) -> Values {
+        if self.typing(class.file).is_some() {
+            return self.declared_bases(class);
+        }
         self.evaluate_all(Context::of(class.file), self.def(class).bases.iter().copied())
     }
 

@@ -9,6 +9,7 @@ use sightline_syntax::{Facts, FileId, Module, Rules};
 
 use super::classes::Ancestry;
 use super::project::{Project, Recorder};
+use super::typed::Memory;
 use super::value::*;
 
 /// Expressions evaluated for one site.
@@ -21,11 +22,13 @@ pub struct Interner<T> {
     numbers: FxHashMap<T, u32>,
 }
 
-impl<T: Clone + Eq + Hash> Interner<T> {
-    fn new() -> Interner<T> {
+impl<T> Default for Interner<T> {
+    fn default() -> Interner<T> {
         Interner { items: Vec::new(), numbers: FxHashMap::default() }
     }
+}
 
+impl<T: Clone + Eq + Hash> Interner<T> {
     pub fn intern(&mut self, item: T) -> u32 {
         *self.numbers.entry(item).or_insert_with_key(|item| {
             self.items.push(item.clone());
@@ -41,10 +44,12 @@ impl<T: Clone + Eq + Hash> Interner<T> {
 pub struct Evaluator<'p> {
     pub manifest: Recorder<'p>,
     /// An entry is empty while it is being worked out, which ends cycles.
-    known: FxHashMap<(Context, ExprId), Values>,
+    known: FxHashMap<(Context, ExprId, Space), Values>,
     frames: Interner<Frame>,
     /// Each with a file that imports it, whose language's rules apply.
     pub modules: Vec<(Module, FileId)>,
+    pub module_numbers: FxHashMap<(Module, Option<FileId>), u32>,
+    pub memory: Memory,
     pub imports: FxHashMap<(FileId, Text), u32>,
     pub externals: Interner<String>,
     pub ancestries: FxHashMap<DefRef, Rc<Ancestry>>,
@@ -59,10 +64,12 @@ impl<'p> Evaluator<'p> {
         Evaluator {
             manifest: Recorder::new(project),
             known: FxHashMap::default(),
-            frames: Interner::new(),
+            frames: Interner::default(),
             modules: Vec::new(),
+            module_numbers: FxHashMap::default(),
+            memory: Memory::default(),
             imports: FxHashMap::default(),
-            externals: Interner::new(),
+            externals: Interner::default(),
             ancestries: FxHashMap::default(),
             searching: Vec::new(),
             fuel: FUEL,
@@ -115,6 +122,10 @@ impl<'p> Evaluator<'p> {
     }
 
     pub fn evaluate(&mut self, context: Context, id: ExprId) -> Values {
+        self.evaluate_in(context, id, Space::Value)
+    }
+
+    pub fn evaluate_in(&mut self, context: Context, id: ExprId, space: Space) -> Values {
         let expr = self.facts(context.file).expr(id);
         let value = match expr {
             Expr::Unknown => Value::Unknown,
@@ -125,6 +136,8 @@ impl<'p> Evaluator<'p> {
             Expr::Def(def) => self.definition(context.def(def), context.frame),
             Expr::Module(specifier) => return self.import(context.file, specifier),
             Expr::Returning(result) => Value::Returning(context, result),
+            Expr::Signature { .. } => Value::Signature(context, id),
+            Expr::Record(scope) => Value::Record(context, scope),
             Expr::Sequence(_)
             | Expr::Mapping(_)
             | Expr::Many(_)
@@ -132,13 +145,16 @@ impl<'p> Evaluator<'p> {
             | Expr::Slice { .. }
             | Expr::WithItem { .. } => Value::Collection(Collection { context, expr: id, view: View::Itself }),
             _ => {
-                if let Some(known) = self.known.get(&(context, id)) {
+                if let Some(known) = self.known.get(&(context, id, space)) {
                     return known.clone();
                 }
                 return self.bounded(|this| {
-                    this.known.insert((context, id), Values::default());
-                    let values = this.work_out(context, expr);
-                    this.known.insert((context, id), values.clone());
+                    this.known.insert((context, id, space), Values::default());
+                    let values = match this.typing(context.file) {
+                        Some(_) => this.type_of(context, expr, space),
+                        None => this.work_out(context, expr),
+                    };
+                    this.known.insert((context, id, space), values.clone());
                     values
                 });
             }
@@ -150,7 +166,7 @@ impl<'p> Evaluator<'p> {
         exprs.into_iter().fold(Values::default(), |all, expr| all.with(self.evaluate(context, expr)))
     }
 
-    fn work_out(&mut self, context: Context, expr: Expr) -> Values {
+    pub fn work_out(&mut self, context: Context, expr: Expr) -> Values {
         let facts = self.facts(context.file);
         match expr {
             Expr::Name { scope, name, at } => self.look_up(context, scope, facts.text(name), at),

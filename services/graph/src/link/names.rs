@@ -121,15 +121,16 @@ impl<'p> Evaluator<'p> {
         })
     }
 
-    fn add_module(&mut self, module: Module, importer: FileId) -> u32 {
-        let known = self.modules.iter().position(|(known, _)| *known == module);
-        known.unwrap_or_else(|| {
-            self.modules.push((module, importer));
-            self.modules.len() - 1
-        }) as u32
+    pub fn add_module(&mut self, module: Module, importer: FileId) -> u32 {
+        // Of namesakes in a shared namespace, each importer means the nearest.
+        let asker = (matches!(module, Module::Namespace(_)) && self.typing(importer).is_some()).then_some(importer);
+        *self.module_numbers.entry((module, asker)).or_insert_with_key(|(module, _)| {
+            self.modules.push((module.clone(), importer));
+            self.modules.len() as u32 - 1
+        })
     }
 
-    fn resolve(&mut self, importer: FileId, specifier: Text) -> u32 {
+    pub fn resolve(&mut self, importer: FileId, specifier: Text) -> u32 {
         if let Some(module) = self.imports.get(&(importer, specifier)) {
             return *module;
         }
@@ -140,9 +141,9 @@ impl<'p> Evaluator<'p> {
     }
 
     /// The library node for `symbol` of a module outside the source, or for the module itself.
-    fn library(&mut self, module: u32, symbol: Option<&str>) -> Option<Value> {
-        let Module::External(path) = &self.modules[module as usize].0 else { return None };
-        let top = path.split('.').next().unwrap_or(path);
+    pub fn library(&mut self, module: u32, symbol: Option<&str>) -> Option<Value> {
+        let (Module::External(path), importer) = &self.modules[module as usize] else { return None };
+        let top = if self.typing(*importer).is_some() { path } else { path.split('.').next().unwrap_or(path) };
         let symbol = symbol.unwrap_or(top);
         Some(Value::External(self.externals.intern([top, "::", symbol].concat()), Shape::of(symbol)))
     }

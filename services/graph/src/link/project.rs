@@ -1,12 +1,13 @@
 //! A revision's files with their facts, and a view of them that notes what is asked.
 
 use std::cell::{Cell, RefCell};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use sightline_syntax::facts::{Builder, DefId, asset_keys};
-use sightline_syntax::{Facts, FileId, Language, Manifest, NoRules, Rules, language_of};
+use sightline_syntax::typing::Typing;
+use sightline_syntax::{Facts, FileId, LANGUAGES, Language, Manifest, NoRules, Rules, language_of};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::model::NodeKey;
@@ -34,6 +35,7 @@ pub struct SourceFile {
     /// Empty if the content is not kept.
     pub hash: String,
     pub language: Option<&'static dyn Language>,
+    pub typing: Option<&'static Typing>,
     pub facts: Facts,
     /// Why the facts say less than the file does.
     pub problem: Option<String>,
@@ -55,9 +57,11 @@ impl SourceFile {
             Err(problem) => (Builder::new("").finish(), problem),
         };
         let nodes = facts.def_ids().map(|def| NodeKey::of(&facts.node_id(&path, def))).collect();
-        let mut file =
-            SourceFile { language: language_of(&path), path, hash, facts, problem, nodes, offers: Vec::new() };
+        let language = language_of(&path);
+        let typing = language.and_then(|language| language.rules().typing());
+        let mut file = SourceFile { language, typing, path, hash, facts, problem, nodes, offers: Vec::new() };
         let names = file.rules().provides(&file.path, &file.facts).into_iter().chain(asset_keys(&file.path));
+        let names = names.chain(typing.into_iter().flat_map(|typing| typing.provides(&file.path, &file.facts)));
         file.offers = names.map(|name| Key::providers(&name)).chain([Key::existence(&file.path)]).collect();
         file.offers.sort_unstable();
         file.offers.dedup();
@@ -78,6 +82,27 @@ impl SourceFile {
     }
 }
 
+/// Preludes are files of every revision. Their ids follow this one, in the order of their languages.
+const FIRST_PRELUDE: u32 = u32::MAX - 255;
+static PRELUDES: LazyLock<Vec<OnceLock<Arc<SourceFile>>>> = LazyLock::new(|| vec![OnceLock::new(); LANGUAGES.len()]);
+
+pub fn prelude_of(typing: &Typing) -> FileId {
+    let index = LANGUAGES.iter().position(|language| language.reads(typing.prelude.0));
+    FileId(FIRST_PRELUDE + index.unwrap_or_default() as u32)
+}
+
+pub fn is_prelude(file: FileId) -> bool {
+    file.0 >= FIRST_PRELUDE
+}
+
+fn prelude(index: usize) -> &'static Arc<SourceFile> {
+    PRELUDES[index].get_or_init(|| {
+        let (path, text) = LANGUAGES[index].rules().typing().map(|typing| typing.prelude).unwrap_or_default();
+        let facts = LANGUAGES[index].extract(text.as_bytes()).map_err(|error| Some(error.to_string()));
+        Arc::new(SourceFile::new(path.to_owned(), String::new(), facts))
+    })
+}
+
 #[derive(Default)]
 pub struct Project {
     files: Vec<Option<Arc<SourceFile>>>,
@@ -91,6 +116,9 @@ impl Project {
     }
 
     pub fn get(&self, file: FileId) -> &Arc<SourceFile> {
+        if is_prelude(file) {
+            return prelude((file.0 - FIRST_PRELUDE) as usize);
+        }
         self.files[file.0 as usize].as_ref().expect("only files that are present are offered")
     }
 

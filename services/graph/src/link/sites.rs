@@ -5,7 +5,7 @@ use sightline_syntax::facts::{DefId, EdgeKind, Expr, ExprId, NodeKind, Protocol,
 use sightline_syntax::{Facts, FileId, Manifest};
 
 use super::evaluate::Evaluator;
-use super::project::Project;
+use super::project::{Project, is_prelude};
 use super::value::*;
 use super::{Link, Links};
 use crate::model::{DYNAMIC, Gap, GapKind, NodeKey, Resolution};
@@ -43,10 +43,21 @@ impl<'p> Linker<'p> {
         }
     }
 
+    fn is_typed(&self) -> bool {
+        self.evaluator.typing(self.here.file).is_some()
+    }
+
     pub fn run(mut self) -> Links {
-        for def in self.facts.def_ids() {
-            self.evaluator.refuel();
-            self.hierarchy(self.here.def(def));
+        if self.is_typed() {
+            for (owner, kind, to) in self.evaluator.relations(self.here.file) {
+                let line = self.evaluator.def(if kind == EdgeKind::Contains { to } else { owner }).lines.0;
+                self.edge(Origin { owner, line, resolution: Resolution::Declaration }, kind, to);
+            }
+        } else {
+            for def in self.facts.def_ids() {
+                self.evaluator.refuel();
+                self.hierarchy(self.here.def(def));
+            }
         }
         for site in &self.facts.sites {
             self.evaluator.refuel();
@@ -74,7 +85,9 @@ impl<'p> Linker<'p> {
     }
 
     fn edge(&mut self, origin: Origin, kind: EdgeKind, to: DefRef) {
-        self.push(origin, kind, self.node(to));
+        if !is_prelude(to.file) && !is_prelude(origin.owner.file) {
+            self.push(origin, kind, self.node(to));
+        }
     }
 
     fn push(&mut self, Origin { owner, line, resolution }: Origin, kind: EdgeKind, to: NodeKey) {
@@ -157,7 +170,10 @@ impl<'p> Linker<'p> {
     fn call(&mut self, origin: Origin, site: &Site) {
         let Expr::Call { callee, arguments } = self.facts.expr(site.expr) else { return };
         let origin = Origin { resolution: self.resolution(callee), ..origin };
-        let targets = self.callees(self.here, callee);
+        let targets = match self.is_typed() {
+            true => self.evaluator.targets(callee, Arguments { caller: self.here, list: arguments }),
+            false => self.callees(self.here, callee),
+        };
         if targets.is_open() && site.kind != SiteKind::Implicit {
             self.links.gaps.push((self.node(origin.owner), self.gap(site, callee)));
         }
@@ -165,7 +181,7 @@ impl<'p> Linker<'p> {
             self.call_edge(origin, site.kind, target);
             // Callers reach a decorated function directly. Edges from a shared wrapper to all that it wraps would
             // only join unrelated code.
-            if site.kind != SiteKind::Implicit {
+            if site.kind != SiteKind::Implicit && !self.is_typed() {
                 self.follow_arguments(target, Arguments { caller: self.here, list: arguments });
             }
         }
@@ -266,6 +282,9 @@ impl<'p> Linker<'p> {
     fn usage(&mut self, origin: Origin, expr: ExprId) {
         let origin = Origin { resolution: self.resolution(expr), ..origin };
         let used = match self.facts.expr(expr) {
+            named @ (Expr::Name { .. } | Expr::Member { .. }) if self.is_typed() => {
+                self.evaluator.named(self.here, named, Space::Value)
+            }
             Expr::Member { of, name } => {
                 self.values(of).flat_map(|value| self.evaluator.unread_member(value, self.facts.text(name)))
             }
@@ -275,7 +294,13 @@ impl<'p> Linker<'p> {
             if let Some(def) = value.callable().filter(|def| *def != origin.owner) {
                 self.edge(
                     origin,
-                    if self.evaluator.is_property(value) { EdgeKind::Reads } else { EdgeKind::References },
+                    if self.evaluator.def(def).traits.has(Traits::PROPERTY)
+                        && (self.is_typed() || self.evaluator.is_property(value))
+                    {
+                        EdgeKind::Reads
+                    } else {
+                        EdgeKind::References
+                    },
                     def,
                 );
             }
@@ -296,6 +321,25 @@ impl<'p> Linker<'p> {
     fn types(&mut self, origin: Origin, kind: EdgeKind, expr: ExprId) {
         match self.facts.expr(expr) {
             Expr::Many(inner) | Expr::TypeOf(inner) | Expr::Returning(inner) => self.types(origin, kind, inner),
+            Expr::InstanceOf(of) | Expr::Applied { of, .. } if self.is_typed() => {
+                let arguments = if let Expr::Applied { arguments, .. } = self.facts.expr(expr) {
+                    self.facts.list(arguments)
+                } else {
+                    &[]
+                };
+                for value in self.evaluator.classes_named(self.here, of, arguments.len()) {
+                    if let Value::Class(class) = value
+                        && class != origin.owner
+                    {
+                        self.edge(origin, kind, class);
+                    }
+                }
+                arguments.iter().for_each(|argument| self.types(origin, kind, argument.value()));
+            }
+            Expr::Signature { parameters, result } => {
+                let parts = self.facts.list(parameters).iter().map(|parameter| parameter.value());
+                parts.chain([result]).for_each(|part| self.types(origin, kind, part));
+            }
             Expr::ManyByKey { key, value } => {
                 [key, value].into_iter().for_each(|inner| self.types(origin, kind, inner))
             }
@@ -323,6 +367,11 @@ impl<'p> Linker<'p> {
         for value in self.values(expr) {
             match (value, value.callable()) {
                 (_, Some(def)) => self.edge(origin, kind, def),
+                (Value::Module(module), _) if self.is_typed() => {
+                    for file in self.evaluator.package_files(module) {
+                        self.edge(origin, kind, DefRef { file, def: DefId::default() });
+                    }
+                }
                 (Value::External(node, Shape::Class | Shape::Other), _)
                     if self.evaluator.home_of(self.here.file, expr).is_none_or(|home| home == self.here.file) =>
                 {

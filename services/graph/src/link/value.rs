@@ -1,7 +1,7 @@
 //! What an expression may refer to.
 
 use sightline_syntax::FileId;
-use sightline_syntax::facts::{Accessor, DefId, ExprId, List, Text};
+use sightline_syntax::facts::{Accessor, DefId, ExprId, List, ScopeId, Text};
 use smallvec::SmallVec;
 
 /// More alternatives than this are cut off, and the rest counts as unknown.
@@ -113,6 +113,12 @@ pub enum Value {
     Generator(FrameId),
     /// An unknown function with a declared result.
     Returning(Context, ExprId),
+    /// An unknown function of this [`Expr::Signature`](sightline_syntax::facts::Expr::Signature).
+    Signature(Context, ExprId),
+    /// What has the scope's names as its members.
+    Record(Context, ScopeId),
+    /// A type, or a value of it, that is outside the source and known only by the name with this index.
+    Foreign(u32),
 }
 
 /// All that is known of a library's member comes from how its name is written.
@@ -143,6 +149,14 @@ impl Value {
     }
 }
 
+/// Which meaning of a name is wanted, where it can have several.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Space {
+    Value,
+    Type,
+    Method,
+}
+
 /// A set of alternatives, in the order found.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Values(SmallVec<[Value; 1]>);
@@ -171,7 +185,8 @@ impl Values {
 
     /// Whether it may be something that is not listed.
     pub fn is_open(&self) -> bool {
-        self.is_void() || self.iter().any(|value| matches!(value, Value::Unknown | Value::Returning(..)))
+        self.is_void()
+            || self.iter().any(|value| matches!(value, Value::Unknown | Value::Returning(..) | Value::Signature(..)))
     }
 
     pub fn flat_map(self, mut each: impl FnMut(Value) -> Values) -> Values {

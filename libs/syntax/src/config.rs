@@ -1,0 +1,150 @@
+//! Project files that say where imports lead. Their facts are settings, which the languages' rules read.
+
+use serde_json::Value;
+
+use crate::facts::{Builder, Facts};
+use crate::paths::file_name;
+use crate::{ExtractError, Language, Rules};
+
+pub struct Config {
+    name: &'static str,
+    reads: fn(&str) -> bool,
+    parse: fn(&str) -> Option<Value>,
+    /// The settings that are kept, by how their keys start.
+    kept: &'static [&'static str],
+    /// The setting that names the package, by which [`Config::key`] finds the file.
+    named_by: &'static str,
+}
+
+pub static NODE_PROJECT: Config = Config {
+    name: "node-project",
+    reads: |name| {
+        matches!(name, "package.json" | "jsconfig.json") || name.starts_with("tsconfig") && name.ends_with(".json")
+    },
+    parse: |text| serde_json::from_str(&strict_json(text)).ok(),
+    kept: &[
+        "name",
+        "main",
+        "module",
+        "source",
+        "types",
+        "exports",
+        "imports",
+        "extends",
+        "references",
+        "compilerOptions",
+    ],
+    named_by: "name",
+};
+
+pub static GO_MODULE: Config = Config {
+    name: "go-module",
+    reads: |name| name == "go.mod",
+    parse: |text| {
+        let path = text.lines().find_map(|line| line.trim().strip_prefix("module")?.split_whitespace().next())?;
+        Some(serde_json::json!({ "module": path.trim_matches('"') }))
+    },
+    kept: &["module"],
+    named_by: "module",
+};
+
+pub static CARGO_MANIFEST: Config = Config {
+    name: "cargo-manifest",
+    reads: |name| name == "Cargo.toml",
+    parse: |text| {
+        let mut manifest: Value = toml::from_str(text).ok()?;
+        let name = manifest["lib"]["name"].as_str().or(manifest["package"]["name"].as_str());
+        manifest["crate"] = name.map(|name| name.replace('-', "_")).into();
+        Some(manifest)
+    },
+    kept: &["crate", "lib.path", "dependencies"],
+    named_by: "crate",
+};
+
+impl Config {
+    pub fn key(&self, package: &str) -> String {
+        [self.name, ":", package].concat()
+    }
+
+    fn flatten(&self, key: &str, value: &Value, facts: &mut Builder) {
+        match value {
+            Value::String(text) if self.kept.iter().any(|start| key.starts_with(start)) => facts.set(key, text),
+            Value::Array(items) => items.iter().for_each(|item| self.flatten(key, item, facts)),
+            Value::Object(entries) => {
+                let dot = if key.is_empty() { "" } else { "." };
+                // The mark keeps a key such as `./a.js` apart from the conditions below it.
+                let mark = if matches!(key, "exports" | "imports") { "|" } else { "" };
+                entries.iter().for_each(|(name, value)| self.flatten(&[key, dot, name, mark].concat(), value, facts));
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Language for Config {
+    fn name(&self) -> &'static str {
+        self.name
+    }
+
+    fn version(&self) -> u32 {
+        1
+    }
+
+    fn reads(&self, path: &str) -> bool {
+        (self.reads)(file_name(path))
+    }
+
+    fn extract(&self, bytes: &[u8]) -> Result<Facts, ExtractError> {
+        let text = self.text(bytes);
+        let mut facts = Builder::new(&text);
+        match (self.parse)(&text) {
+            Some(value) => self.flatten("", &value, &mut facts),
+            None => {
+                return Err(ExtractError::Malformed(
+                    "it is not valid, so imports that rely on it are not resolved".into(),
+                ));
+            }
+        }
+        Ok(facts.finish())
+    }
+
+    fn rules(&self) -> &'static dyn Rules {
+        &ConfigRules
+    }
+}
+
+struct ConfigRules;
+
+impl Rules for ConfigRules {
+    fn provides(&self, path: &str, facts: &Facts) -> Vec<String> {
+        let configs = [&NODE_PROJECT, &GO_MODULE, &CARGO_MANIFEST].into_iter().filter(|config| config.reads(path));
+        configs.filter_map(|config| Some(config.key(facts.setting(config.named_by)?))).collect()
+    }
+}
+
+/// Without the comments and trailing commas that `tsconfig.json` may have.
+fn strict_json(text: &str) -> String {
+    let (mut strict, mut rest) = (String::new(), text);
+    while let Some(letter) = rest.chars().next() {
+        if rest.starts_with("//") || rest.starts_with("/*") {
+            rest =
+                rest[2..].split_once(if rest.starts_with("//") { "\n" } else { "*/" }).map_or("", |(_, after)| after);
+            continue;
+        }
+        let mut length = letter.len_utf8();
+        if letter == '"' {
+            let mut escaped = false;
+            let close = rest[1..].find(|letter| {
+                let was_escaped = escaped;
+                escaped = !was_escaped && letter == '\\';
+                !was_escaped && letter == '"'
+            });
+            length = close.map_or(rest.len(), |close| close + 2);
+        } else if matches!(letter, '}' | ']') {
+            strict.truncate(strict.trim_end().trim_end_matches(',').len());
+        }
+        strict.push_str(&rest[..length]);
+        rest = &rest[length..];
+    }
+    strict
+}

@@ -1,0 +1,165 @@
+//! Namespaces, `using` directives, types and members.
+
+use super::types;
+use crate::facts::{DefId, Expr, ExprId, ExtensionKind, ScopeId, Strength, Traits};
+use crate::tree::Node;
+use crate::typing::{EVERYWHERE, member};
+use crate::walk::{Function, NOTHING, Place, UNKNOWN, Walker};
+
+pub fn file(walker: &mut Walker, root: Node) {
+    // Global usings count last, after those of the file.
+    let everywhere = walker.module(EVERYWHERE);
+    walker.facts.wildcard(ScopeId::default(), everywhere);
+    walker.here.scope = walker.inner_scope();
+    walker.enter_package("", "");
+    walker.children(root);
+}
+
+pub fn visit(walker: &mut Walker, node: Node) -> Option<ExprId> {
+    match node.kind() {
+        "using_directive" => using(walker, node, node.last()?),
+        "namespace_declaration" => walker.within(walker.here, |walker| namespace(walker, node)),
+        "file_scoped_namespace_declaration" => namespace(walker, node),
+        "class_declaration"
+        | "struct_declaration"
+        | "interface_declaration"
+        | "record_declaration"
+        | "enum_declaration" => class(walker, node),
+        "delegate_declaration" => {
+            walker.alias(node, |walker| walker.signature(node.field("parameters"), node.field("type")))
+        }
+        "method_declaration" | "local_function_statement" => method(walker, node),
+        "constructor_declaration" => {
+            let name = if has_modifier(node, "static") { "<static>" } else { "constructor" };
+            walker.declare_with(Function { name, ..Function::new(node) }, |walker| {
+                let Some(chained) = node.child("constructor_initializer") else { return };
+                let object = if chained.has("base") { walker.superclass() } else { walker.here.this };
+                let callee = walker.facts.member(object, "constructor");
+                walker.call(chained, chained, callee, chained.child("argument_list"), None);
+            });
+        }
+        "operator_declaration" | "conversion_operator_declaration" | "destructor_declaration" => {
+            let name = ["operator", node.field_text("operator")].concat();
+            walker.function(
+                Function {
+                    name: if node.is("destructor_declaration") { "Finalize" } else { &name },
+                    ..Function::new(node)
+                },
+                |_| {},
+            );
+        }
+        "property_declaration" | "indexer_declaration" | "event_declaration" => property(walker, node),
+        "field_declaration" | "event_field_declaration" => {
+            variables(walker, node.child("variable_declaration")?, Some(node))
+        }
+        "variable_declaration" => variables(walker, node, None),
+        "enum_member_declaration" => walker.variable(node.field_text("name"), walker.here.this, 0),
+        "attribute_list" | "global_attribute" | "preproc_if" => {}
+        _ => return None,
+    }
+    Some(NOTHING)
+}
+
+fn has_modifier(node: Node, word: &str) -> bool {
+    node.children().any(|child| child.is("modifier") && child.text() == word)
+}
+
+fn using(walker: &mut Walker, node: Node, written: Node) {
+    let mut scope = walker.facts.facts().scope(walker.here.scope).parent.unwrap_or_default();
+    if node.has("global") {
+        scope = walker.facts.scope(None, DefId::default());
+        walker.facts.package(EVERYWHERE, scope);
+    }
+    let path = written.text().trim_start_matches("global::").split('<').next().unwrap_or_default();
+    let value = if node.has("static") || node.field("name").is_some() {
+        let (namespace, name) = path.rsplit_once('.').unwrap_or(("", path));
+        let import = Expr::Import { module: walker.facts.text(namespace), name: walker.facts.text(name) };
+        walker.facts.expr(import)
+    } else {
+        walker.module(path)
+    };
+    walker.imported(value, node);
+    match node.field("name") {
+        Some(alias) => walker.bind_in(scope, alias.text(), value, Strength::Item),
+        None => walker.facts.wildcard(scope, value),
+    }
+}
+
+fn namespace(walker: &mut Walker, node: Node) {
+    let mut name = walker.text(walker.here.namespace).to_owned();
+    for part in node.field_text("name").split('.') {
+        name = [name.as_str(), if name.is_empty() { "" } else { "." }, part].concat();
+        walker.here.scope = walker.inner_scope();
+        walker.enter_package(&name, &name);
+    }
+    node.children().filter(|child| child.field_name() != "name").for_each(|child| _ = walker.walk(child));
+}
+
+fn class(walker: &mut Walker, node: Node) {
+    let name = node.field_text("name");
+    let written = || node.child("base_list").into_iter().flat_map(Node::children);
+    let traits = Traits::default()
+        .with(Traits::INTERFACE, node.is("interface_declaration"))
+        .with(Traits::ABSTRACT, has_modifier(node, "abstract"));
+    let bases = |walker: &mut Walker| walker.types(written().filter(|base| !base.is("argument_list")));
+    let class = walker.class(node, name, traits, bases, |walker| {
+        if let (true, Some(members)) = (has_modifier(node, "partial"), walker.here.members) {
+            let (def, arity) = (walker.here.owner, walker.owner().generics);
+            let full = format!("{} {} {arity}", walker.text(walker.here.namespace), walker.text(walker.here.prefix));
+            let target = walker.facts.expr(Expr::Def(def));
+            walker.extend(ExtensionKind::Part, &full, target, members, None);
+        }
+        // A primary constructor's parameters are in scope in the whole class, as fields are.
+        walker.parameters(node.child("parameter_list"), UNKNOWN);
+        if let Some(list) =
+            written().find_map(|base| if base.is("argument_list") { Some(base) } else { base.child("argument_list") })
+        {
+            let base = walker.superclass();
+            let callee = walker.facts.member(base, "constructor");
+            walker.call(list, list, callee, Some(list), None);
+        }
+        walker.field(node, "body");
+    });
+    walker.bind(name, class, Strength::Item);
+}
+
+fn method(walker: &mut Walker, node: Node) {
+    let receiver = node.field("parameters").and_then(types::receiver);
+    let function = Function::new(node)
+        .with(Traits::METHOD, receiver.is_some() || walker.here.members.is_some() && !has_modifier(node, "static"))
+        .with(Traits::PRIVATE, has_modifier(node, "private"))
+        .with(Traits::CLASS_METHOD, receiver.is_some())
+        .with(Traits::ABSTRACT, node.field("body").is_none());
+    let mut target = None;
+    let method = walker.declare_with(function, |walker| {
+        target = walker.mention(receiver.and_then(|receiver| receiver.field("type")));
+        walker.pattern(receiver.and_then(|receiver| receiver.field("name")), target.unwrap_or_default());
+    });
+    if let Some(target) = target {
+        walker.extend(ExtensionKind::Method, node.field_text("name"), target, ScopeId::default(), Some(method));
+    }
+}
+
+fn property(walker: &mut Walker, node: Node) {
+    let name = node.field("name").map_or("this[]", Node::text);
+    let function = Function { name, body: node.field("value").or(node.field("accessors")), ..Function::new(node) };
+    let property = walker.function(function.with(Traits::PROPERTY, true).with(Traits::METHOD, true), |walker| {
+        walker.variable("value", walker.here.result, 0);
+        walker.optional(node.field("accessors").filter(|_| node.field("value").is_some()), UNKNOWN);
+    });
+    walker.bind(if node.is("indexer_declaration") { member::AT } else { name }, property, Strength::Item);
+    // To frameworks a property is a field of its class.
+    walker.note_all(node);
+    walker.annotate(walker.here.owner, name);
+}
+
+fn variables(walker: &mut Walker, node: Node, field: Option<Node>) {
+    let declared = walker.mention(node.field("type").filter(|written| !written.is("implicit_type")));
+    for declarator in node.children().filter(|child| child.is("variable_declarator")) {
+        let written = declarator.last().filter(|last| last.field_name().is_empty());
+        let place = Place { members: None, ..walker.here };
+        let value = walker.within(place, |walker| walker.optional(written, declared.unwrap_or_default()));
+        field.into_iter().for_each(|field| walker.note_all(field));
+        walker.variable(declarator.field_text("name"), declared.unwrap_or(value), declarator.start());
+    }
+}

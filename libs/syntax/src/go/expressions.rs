@@ -1,0 +1,148 @@
+//! Expressions, and the statements that declare variables.
+
+use crate::facts::{Argument, Expr, ExprId};
+use crate::tree::Node;
+use crate::walk::{Function, NOTHING, UNKNOWN, Walker};
+
+pub fn visit(walker: &mut Walker, node: Node) -> Option<ExprId> {
+    Some(match node.kind() {
+        "selector_expression" => {
+            let value = reference(walker, node);
+            walker.used(value, node)
+        }
+        "call_expression" => call(walker, node, node.field("function")?),
+        "composite_literal" => {
+            let written = node.field("type")?;
+            let (declared, contents) = (walker.read_type(written), walker.field(node, "body"));
+            match (written.kind(), walker.expr(declared)) {
+                (
+                    "type_identifier" | "qualified_type" | "generic_type",
+                    Expr::InstanceOf(of) | Expr::Applied { of, .. },
+                ) => {
+                    walker.call_with(node, node, of, |_, _| vec![Argument::Positional(contents)]);
+                }
+                _ => _ = walker.site(crate::facts::SiteKind::Mention, declared, node),
+            }
+            declared
+        }
+        "literal_value" => {
+            let mut entries = Vec::new();
+            for entry in node.children() {
+                let key = entry.field("key").and_then(Node::first);
+                entries.push(match key {
+                    Some(key) if key.is("identifier") => walker.key(key.text()),
+                    _ => walker.optional(key, UNKNOWN),
+                });
+                entries.push(walker.children(entry.field("value").unwrap_or(entry)));
+            }
+            walker.mapping(entries)
+        }
+        "func_literal" => walker.lambda(Function::new(node), UNKNOWN),
+        "index_expression" => {
+            let (of, key) = (walker.field(node, "operand"), walker.field(node, "index"));
+            walker.facts.expr(Expr::Index { of, key })
+        }
+        "slice_expression" => {
+            ["start", "end", "capacity"].into_iter().for_each(|bound| _ = walker.field(node, bound));
+            walker.field(node, "operand")
+        }
+        "unary_expression" => {
+            let operand = walker.field(node, "operand");
+            if node.field_text("operator") == "<-" { walker.element(operand) } else { operand }
+        }
+        "type_conversion_expression" if let Some(generic) = node.field("type").filter(|it| it.is("generic_type")) => {
+            // The grammar cannot tell `f[T](x)` from a conversion.
+            let callee = walker.dotted(generic.field_text("type"), node.start());
+            walker.call_with(node, node, callee, |walker, _| vec![Argument::Positional(walker.field(node, "operand"))])
+        }
+        "type_assertion_expression" | "type_conversion_expression" => {
+            walker.field(node, "operand");
+            walker.mention(node.field("type"))?
+        }
+        "short_var_declaration" | "receive_statement" => {
+            declare(walker, node, node.inside("left").collect(), node.field("right"))
+        }
+        "var_spec" | "const_spec" => declare(walker, node, node.fields("name").collect(), node.field("value")),
+        "range_clause" => {
+            let whole = walker.field(node, "right");
+            let parts = [walker.facts.member(whole, "__key"), walker.element(whole)];
+            node.inside("left").zip(parts).for_each(|(name, part)| walker.variable(name.text(), part, node.end()));
+            NOTHING
+        }
+        "type_switch_statement" => type_switch(walker, node),
+        _ => return None,
+    })
+}
+
+/// As walking it, but a name or member itself leaves no site.
+fn reference(walker: &mut Walker, node: Node) -> ExprId {
+    match node.kind() {
+        "identifier" => walker.name(node.text(), node.start()),
+        "selector_expression" => {
+            let operand = walker.field(node, "operand");
+            walker.facts.member(operand, node.field_text("field"))
+        }
+        _ => walker.walk(node),
+    }
+}
+
+fn call(walker: &mut Walker, node: Node, function: Node) -> ExprId {
+    let mut arguments = node.inside("arguments");
+    match function.text() {
+        "make" | "new" => {
+            let made = walker.mention(arguments.next());
+            arguments.for_each(|size| _ = walker.walk(size));
+            made.unwrap_or_default()
+        }
+        "append" => arguments.map(|argument| walker.walk(argument)).reduce(|slice, _| slice).unwrap_or_default(),
+        _ => {
+            let callee = reference(walker, function);
+            walker.call(
+                node,
+                function.field("field").unwrap_or(node),
+                callee,
+                node.field("arguments"),
+                node.field("type_arguments"),
+            )
+        }
+    }
+}
+
+fn declare(walker: &mut Walker, node: Node, names: Vec<Node>, right: Option<Node>) -> ExprId {
+    let declared = walker.mention(node.field("type"));
+    let written: Vec<Node> = right
+        .into_iter()
+        .flat_map(|it| if it.is("expression_list") { it.children().collect() } else { vec![it] })
+        .collect();
+    if let ([name], [function]) = (&names[..], &written[..])
+        && function.is("func_literal")
+    {
+        let value = walker.function(Function { outer: node, name: name.text(), ..Function::new(*function) }, |_| {});
+        walker.variable(name.text(), value, node.end());
+        return NOTHING;
+    }
+    let values: Vec<ExprId> = written.iter().map(|value| walker.walk(*value)).collect();
+    let is_unpacked = names.len() > 1 && matches!(written[..], [only] if only.is("call_expression"));
+    for (position, name) in names.iter().enumerate().filter(|(_, name)| name.text() != "_") {
+        let value = if is_unpacked {
+            walker.item(values[0], position)
+        } else {
+            values.get(position).copied().unwrap_or_default()
+        };
+        walker.variable(name.text(), declared.unwrap_or(value), node.end());
+    }
+    NOTHING
+}
+
+fn type_switch(walker: &mut Walker, node: Node) -> ExprId {
+    walker.field(node, "initializer");
+    let value = walker.field(node, "value");
+    for case in node.children().filter(|case| case.kind().ends_with("_case")) {
+        let types: Vec<ExprId> = case.fields("type").filter_map(|written| walker.mention(Some(written))).collect();
+        walker.block(|walker| {
+            walker.pattern(node.inside("alias").next(), if let [only] = types[..] { only } else { value });
+            walker.walk(case);
+        });
+    }
+    NOTHING
+}

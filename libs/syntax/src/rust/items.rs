@@ -1,0 +1,194 @@
+//! Modules, `use`, types, traits and `impl` blocks.
+
+use super::rules::MODULE;
+use super::types::{generics, path};
+use crate::facts::{Expr, ExprId, Strength, Traits};
+use crate::tree::Node;
+use crate::typing::member;
+use crate::walk::{Function, NOTHING, Place, UNKNOWN, Walker, last_name};
+
+pub fn file(walker: &mut Walker, root: Node) {
+    let parent = walker.module("super");
+    module(walker, root, parent);
+}
+
+fn module(walker: &mut Walker, body: Node, parent: ExprId) {
+    let (own, root) = (walker.facts.expr(Expr::Record(walker.here.scope)), walker.module("crate"));
+    [("self", own), ("super", parent), ("crate", root)]
+        .into_iter()
+        .for_each(|(name, it)| walker.bind(name, it, Strength::Type));
+    let mut moved = None;
+    for item in body.children() {
+        match item.kind() {
+            "mod_item" => submodule(walker, item, own, moved.take()),
+            _ => _ = walker.walk(item),
+        }
+        let attribute = item.child("attribute").filter(|it| it.text().starts_with("path"));
+        moved = attribute.map(|it| it.field_text("value").trim_matches('"')).or(moved);
+    }
+}
+
+fn submodule(walker: &mut Walker, node: Node, parent: ExprId, moved: Option<&str>) {
+    walker.forget_notes();
+    let name = node.field_text("name");
+    let prefix = [walker.text(walker.here.prefix), name].concat();
+    let value = match node.field("body") {
+        Some(body) => {
+            let (scope, prefix) = (walker.facts.scope(None, walker.here.owner), walker.facts.text(&(prefix + "::")));
+            walker.within(Place { scope, prefix, ..walker.here }, |walker| module(walker, body, parent));
+            walker.facts.expr(Expr::Record(scope))
+        }
+        None => {
+            let place = moved.map_or_else(|| prefix.replace("::", "/"), str::to_owned);
+            walker.facts.set(MODULE, &place);
+            let module = walker.module(&[MODULE, &place].concat());
+            walker.imported(module, node)
+        }
+    };
+    walker.bind(name, value, Strength::Type);
+}
+
+pub fn visit(walker: &mut Walker, node: Node) -> Option<ExprId> {
+    match node.kind() {
+        "attribute_item" => {
+            walker.note(node.first()?.text(), node.line());
+            return Some(NOTHING);
+        }
+        "use_declaration" => import(walker, node.field("argument")?, None),
+        "function_item" | "function_signature_item" => {
+            let takes_self = node
+                .inside("parameters")
+                .next()
+                .is_some_and(|it| it.is("self_parameter") || it.field_text("pattern") == "self");
+            let function = Function { gives_body: true, ..Function::new(node) }.with(Traits::METHOD, takes_self);
+            walker.declare_with(function.with(Traits::ABSTRACT, node.field("body").is_none()), |walker| {
+                walker.owner().result.get_or_insert(NOTHING);
+                if takes_self {
+                    walker.variable("self", walker.here.this, 1);
+                }
+            });
+        }
+        "struct_item" | "enum_item" | "union_item" | "trait_item" => class(walker, node),
+        "impl_item" => implementation(walker, node, node.field("type")?),
+        "type_item" if walker.here.members.is_some() => {
+            let (name, value) = (node.field_text("name"), walker.type_in(node.field("type")));
+            walker.bind(name, value, Strength::Type);
+            let role =
+                [("Target", member::TARGET), ("Item", member::ITEM)].into_iter().find(|(known, _)| *known == name);
+            role.into_iter().for_each(|(_, role)| walker.bind(role, value, Strength::Declared));
+        }
+        "type_item" => walker.alias(node, |walker| walker.type_in(node.field("type"))),
+        "const_item" | "static_item" => {
+            let declared = walker.mention(node.field("type"))?;
+            walker.forget_notes();
+            walker.within(Place { members: None, ..walker.here }, |walker| {
+                walker.optional(node.field("value"), declared)
+            });
+            walker.variable(node.field_text("name"), declared, 0);
+        }
+        "macro_definition"
+        | "inner_attribute_item"
+        | "associated_type"
+        | "extern_crate_declaration"
+        | "mod_item"
+        | "label" => {}
+        _ => return None,
+    }
+    walker.forget_notes();
+    Some(NOTHING)
+}
+
+fn import(walker: &mut Walker, node: Node, outer: Option<ExprId>) {
+    let below = |walker: &mut Walker, written: Option<Node>| match (outer, written) {
+        (Some(outer), Some(written)) if written.text() != "self" => {
+            Some(written.text().split("::").fold(outer, |of, name| walker.facts.member(of, name.trim())))
+        }
+        (None, Some(written)) => Some(path(walker, written, 0)),
+        _ => outer,
+    };
+    match node.kind() {
+        "use_list" => node.children().for_each(|part| import(walker, part, outer)),
+        "scoped_use_list" => {
+            let outer = below(walker, node.field("path"));
+            node.inside("list").for_each(|part| import(walker, part, outer));
+        }
+        "use_wildcard" => {
+            let holder = below(walker, node.first()).unwrap_or_default();
+            walker.facts.wildcard(walker.here.scope, holder);
+            walker.imported(holder, node);
+        }
+        _ => {
+            let value = below(walker, node.field("path").filter(|_| node.is("use_as_clause")).or(Some(node)))
+                .unwrap_or_default();
+            let name = match (node.field("alias"), walker.expr(value)) {
+                (Some(alias), _) => alias.text().to_owned(),
+                (None, Expr::Member { name, .. }) => walker.text(name).to_owned(),
+                _ => return,
+            };
+            walker.imported(value, node);
+            walker.bind(&name, value, Strength::Item);
+        }
+    }
+}
+
+fn class(walker: &mut Walker, node: Node) {
+    let name = node.field_text("name");
+    let bases = |walker: &mut Walker| walker.types(node.inside("bounds").filter(|bound| !bound.is("lifetime")));
+    let class =
+        walker.class(node, name, Traits::default().with(Traits::INTERFACE, node.is("trait_item")), bases, |walker| {
+            let own = walker.facts.expr(Expr::Def(walker.here.owner));
+            walker.bind_in(walker.here.scope, "Self", own, Strength::Type);
+            match node.kind() {
+                "trait_item" => _ = walker.field(node, "body"),
+                "enum_item" => {
+                    for variant in node.inside("body").filter(|it| it.is("enum_variant")) {
+                        walker.bind(variant.field_text("name"), own, Strength::Item);
+                        fields(walker, variant, false);
+                    }
+                }
+                _ => fields(walker, node, true),
+            }
+        });
+    walker.bind(name, class, Strength::Item);
+}
+
+/// Patterns find each field as `Holder.field`, where the holder is a struct or a variant.
+fn fields(walker: &mut Walker, holder: Node, is_struct: bool) {
+    let mut position = 0;
+    for field in holder.inside("body").filter(|it| !it.is("visibility_modifier")) {
+        if field.is("attribute_item") {
+            walker.walk(field);
+            continue;
+        }
+        let named = field.field("name").filter(|_| field.is("field_declaration"));
+        let name = named.map_or_else(|| position.to_string(), |name| name.text().to_owned());
+        let declared = walker.mention(named.and(field.field("type")).or(Some(field))).unwrap_or_default();
+        walker.bind(&[holder.field_text("name"), ".", &name].concat(), declared, Strength::Declared);
+        if is_struct {
+            walker.variable(&name, declared, 0);
+        }
+        walker.forget_notes();
+        position += 1;
+    }
+}
+
+fn implementation(walker: &mut Walker, node: Node, written: Node) {
+    walker.forget_notes();
+    walker.block(|walker| {
+        let class = path(walker, written, 0);
+        let arguments: Vec<&str> =
+            written.inside("type_arguments").filter(|it| !it.is("lifetime")).map(Node::text).collect();
+        for (name, bounds) in generics(node) {
+            let index = arguments.iter().position(|argument| *argument == name);
+            walker.generic(
+                name,
+                if index.is_some() { class } else { UNKNOWN },
+                index.unwrap_or_default() as u32,
+                &bounds,
+            );
+        }
+        walker.bind("Self", class, Strength::Type);
+        let base = node.field("trait").map(|base| walker.read_type(base));
+        walker.extension(last_name(written.text()), class, base, |walker| _ = walker.field(node, "body"));
+    });
+}

@@ -1,0 +1,297 @@
+//! Functions, classes, variables and the statements that narrow them.
+
+use super::{is_function, modules, unquoted};
+use crate::facts::{Argument, Binding, Expr, ExprId, Strength, Traits};
+use crate::tree::Node;
+use crate::typing::member;
+use crate::walk::{Function, NOTHING, Place, UNKNOWN, Walker};
+
+pub fn visit(walker: &mut Walker, node: Node) -> Option<ExprId> {
+    match node.kind() {
+        "function_declaration" | "generator_function_declaration" | "function_signature" => {
+            let function = Function::new(node).with(Traits::GENERATOR, node.kind().starts_with("generator"));
+            walker.declare_with(function, |walker| prepare(walker, node));
+        }
+        "class_declaration" | "abstract_class_declaration" => {
+            let class = class(walker, node, node.field_text("name"));
+            walker.bind(node.field_text("name"), class, Strength::Item);
+        }
+        "interface_declaration" | "enum_declaration" => {
+            let (name, is_enum) = (node.field_text("name"), node.is("enum_declaration"));
+            let bases = |walker: &mut Walker| {
+                walker.types(node.child("extends_type_clause").into_iter().flat_map(Node::children))
+            };
+            let body = |walker: &mut Walker| node.field("body").into_iter().for_each(|body| members(walker, body));
+            let value = walker.class(node, name, Traits::default().with(Traits::INTERFACE, !is_enum), bases, body);
+            walker.bind(name, value, if is_enum { Strength::Item } else { Strength::Type });
+        }
+        "type_alias_declaration" => walker.alias(node, |walker| walker.type_in(node.field("value"))),
+        "internal_module" | "module" => {
+            let (name, scope) = (node.field_text("name"), walker.inner_scope());
+            let prefix = [walker.text(walker.here.prefix), name, "::"].concat();
+            let place = Place { scope, prefix: walker.facts.text(&prefix), ..walker.here };
+            walker.within(place, |walker| node.field("body").into_iter().for_each(|body| statements(walker, body)));
+            let namespace = walker.facts.expr(Expr::Record(scope));
+            walker.bind(name, namespace, Strength::Item);
+        }
+        "statement_block" => statements(walker, node),
+        "import_statement" => modules::import(walker, node),
+        "export_statement" => modules::export(walker, node),
+        "variable_declarator" => variable(walker, node),
+        "for_in_statement" => {
+            let whole = walker.field(node, "right");
+            let item = if node.field_text("operator") == "of" { walker.element(whole) } else { UNKNOWN };
+            walker.pattern(node.field("left"), item);
+            walker.field(node, "body");
+        }
+        "catch_clause" => {
+            walker.pattern(node.field("parameter"), UNKNOWN);
+            return None;
+        }
+        "decorator" => {
+            walker.children(node);
+            walker.note(node.text().trim_start_matches('@'), node.line());
+        }
+        _ => return None,
+    }
+    Some(NOTHING)
+}
+
+/// Walks statements, leaving out the overload signatures of a function that has an implementation.
+pub fn statements(walker: &mut Walker, block: Node) {
+    with_overloads(block, |statement| _ = walker.walk(statement));
+}
+
+fn with_overloads<'n>(block: Node<'n>, mut each: impl FnMut(Node<'n>)) {
+    let declared = |node: Node<'n>| node.field("declaration").unwrap_or(node);
+    let mut signatures: Vec<Node> = Vec::new();
+    for node in block.children() {
+        if signatures
+            .first()
+            .is_some_and(|first| declared(*first).field_text("name") != declared(node).field_text("name"))
+        {
+            signatures.drain(..).take(1).for_each(&mut each);
+        }
+        if matches!(declared(node).kind(), "function_signature" | "method_signature") {
+            signatures.push(node);
+        } else {
+            signatures.clear();
+            each(node);
+        }
+    }
+    signatures.into_iter().take(1).for_each(each);
+}
+
+/// What a function's header says beyond its parameters and result.
+pub fn prepare(walker: &mut Walker, node: Node) {
+    if let Some(predicate) = node.field("return_type").and_then(|result| result.child("type_predicate")) {
+        let tested = walker.type_in(predicate.field("type"));
+        walker.owner().returns.push(tested);
+        walker.owner().traits.add(Traits::GUARD);
+    }
+    if let Some(this) = written_this(walker, node) {
+        walker.here.this = this;
+    } else if matches!(node.kind(), "function_expression" | "function_declaration") && walker.here.subject == UNKNOWN {
+        walker.here.this = UNKNOWN;
+    }
+    walker.here.subject = UNKNOWN;
+}
+
+pub fn written_this(walker: &mut Walker, function: Node) -> Option<ExprId> {
+    let this = function.inside("parameters").next().filter(|first| first.field_text("pattern") == "this")?;
+    Some(walker.type_in(this.field("type")))
+}
+
+/// Defines the function `value` under the name of what holds it.
+pub fn named_function(walker: &mut Walker, holder: Node, name: &str, value: Node, expected: ExprId) -> ExprId {
+    let function = Function { outer: holder, name, expected, ..Function::new(value) };
+    walker.function(function.with(Traits::METHOD, walker.here.members.is_some()), |walker| prepare(walker, value))
+}
+
+fn variable(walker: &mut Walker, node: Node) {
+    let (Some(name), written) = (node.field("name"), node.field("value")) else { return };
+    let declared = walker.mention(node.field("type"));
+    let expected = declared.unwrap_or_default();
+    let value = match written.map(|value| wrapped_component(name, value).or(cast_function(value)).unwrap_or(value)) {
+        Some(function) if is_function(function) && name.is("identifier") => {
+            let value = named_function(walker, node, name.text(), function, expected);
+            if let Some(wrapper) = written.and_then(|call| call.field("function")) {
+                let callee = walker.dotted(wrapper.text(), wrapper.start());
+                walker.call_with(wrapper, wrapper, callee, |_, _| vec![Argument::Positional(value)]);
+            }
+            value
+        }
+        Some(value) if value.is("class") => class(walker, value, name.text()),
+        Some(value) => {
+            let value = walker.expecting(value, expected);
+            declared.filter(|declared| *declared != UNKNOWN).unwrap_or(value)
+        }
+        None => declared.unwrap_or(NOTHING),
+    };
+    match walker.expr(value) {
+        Expr::Def(_) | Expr::Module(_) if name.is("identifier") => walker.bind(name.text(), value, Strength::Item),
+        _ => pattern(walker, name, value),
+    }
+}
+
+/// The function inside any parentheses and casts.
+fn cast_function(value: Node<'_>) -> Option<Node<'_>> {
+    match value.kind() {
+        "parenthesized_expression" | "as_expression" | "satisfies_expression" => cast_function(value.first()?),
+        _ => Some(value).filter(|value| is_function(*value)),
+    }
+}
+
+/// The function in `const Name = wrap(() => …)`, which is how components and classes are often made.
+fn wrapped_component<'n>(name: Node, value: Node<'n>) -> Option<Node<'n>> {
+    let wrapper = value.field("function")?;
+    let is_capitalised = name.text().starts_with(char::is_uppercase) && name.text().contains(char::is_lowercase);
+    let mut arguments = value.inside("arguments");
+    let only = arguments.next().filter(|first| is_function(*first) && arguments.next().is_none());
+    only.filter(|_| is_capitalised && (wrapper.is("identifier") || wrapper.field_text("object") == "React"))
+}
+
+pub fn pattern(walker: &mut Walker, node: Node, value: ExprId) {
+    match node.kind() {
+        "identifier" | "shorthand_property_identifier_pattern" => walker.variable(node.text(), value, 0),
+        "array_pattern" => {
+            for part in node.children() {
+                let position = node.text_until(part.start()).matches(',').count();
+                let item = if part.is("rest_pattern") { value } else { walker.item(value, position) };
+                pattern(walker, part, item);
+            }
+        }
+        "object_pattern" => {
+            for part in node.children() {
+                let key = part.field("key").or(part.field("left")).unwrap_or(part);
+                let member = if part.is("rest_pattern") { value } else { walker.facts.member(value, unquoted(key)) };
+                pattern(walker, part.field("value").unwrap_or(part), member);
+            }
+        }
+        "assignment_pattern" | "object_assignment_pattern" => {
+            walker.field(node, "right");
+            walker.pattern(node.field("left"), value);
+        }
+        "rest_pattern" => walker.pattern(node.first(), value),
+        _ => {}
+    }
+}
+
+pub fn class(walker: &mut Walker, node: Node, name: &str) -> ExprId {
+    let bases = |walker: &mut Walker| {
+        let mut bases = Vec::new();
+        for clause in node.child("class_heritage").into_iter().flat_map(Node::children) {
+            match clause.field("value") {
+                Some(base) => {
+                    let (base, arguments) = (walker.walk(base), walker.types(clause.inside("type_arguments")));
+                    // A base is named as a value, which may be a variable.
+                    let branches = walker.list(vec![base]);
+                    let base = walker.facts.expr(Expr::Union(branches));
+                    bases.push(walker.instance(base, arguments));
+                }
+                None => bases.extend(walker.types(clause.children())),
+            }
+        }
+        bases
+    };
+    let traits = Traits::default().with(Traits::ABSTRACT, node.has("abstract"));
+    walker.class(node, name, traits, bases, |walker| {
+        node.field("body").into_iter().for_each(|body| members(walker, body))
+    })
+}
+
+/// The members of a class, an interface or an object type.
+pub fn members(walker: &mut Walker, body: Node) {
+    let instance = walker.here.this;
+    with_overloads(body, |node| {
+        let (name, is_static) = (node.field("name").map_or("", unquoted), node.has("static"));
+        let class = walker.here.class.filter(|_| is_static);
+        walker.here.this = class.map_or(instance, |class| walker.facts.expr(Expr::Def(class)));
+        match node.kind() {
+            "method_definition" | "method_signature" | "abstract_method_signature" => method(walker, node, name),
+            "public_field_definition" | "property_signature" => field(walker, node, name),
+            "call_signature" | "construct_signature" => {
+                let signature =
+                    walker.signature(node.field("parameters"), node.field("return_type").or(node.field("type")));
+                walker.bind(member::CALL, signature, Strength::Declared);
+            }
+            "index_signature" => {
+                let item = walker.type_in(node.field("type"));
+                walker.bind(member::AT, item, Strength::Declared);
+            }
+            _ => _ = walker.walk(node),
+        }
+    });
+}
+
+fn method(walker: &mut Walker, node: Node, name: &str) {
+    let function = Function { name, ..Function::new(node) }
+        .with(Traits::METHOD, !node.has("static") && name != "constructor")
+        .with(Traits::PROPERTY, node.has("get"))
+        .with(Traits::ABSTRACT, !node.is("method_definition"));
+    let value = walker.function(function, |walker| prepare(walker, node));
+    if !node.has("set") {
+        walker.bind(name, value, Strength::Item);
+    }
+    let Expr::Def(def) = walker.expr(value) else { return };
+    let written = node.inside("parameters").zip(walker.facts.facts().def(def).parameters.clone());
+    for (written, parameter) in written.filter(|(it, _)| it.has("accessibility_modifier") || it.has("readonly")) {
+        let value = parameter.declared.or(parameter.default).unwrap_or_default();
+        walker.bind(written.field_text("pattern"), value, Strength::Declared);
+    }
+}
+
+fn field(walker: &mut Walker, node: Node, name: &str) {
+    let (written, value) = (node.field("type"), node.field("value"));
+    let is_named_type = walker.here.class == Some(walker.here.owner);
+    let signature =
+        written.and_then(Node::first).filter(|it| it.is("function_type") && value.is_none() && is_named_type);
+    if let Some(function) = value.filter(|value| is_function(*value)).or(signature) {
+        let expected = walker.type_in(written.filter(|_| signature.is_none()));
+        let value = named_function(walker, node, name, function, expected);
+        return walker.bind(name, value, Strength::Item);
+    }
+    let declared = walker.mention(written);
+    let value = walker
+        .within(Place { members: None, ..walker.here }, |walker| walker.optional(value, declared.unwrap_or_default()));
+    walker.note_all(node);
+    match declared.unwrap_or(value) {
+        // Assignments in the methods will tell.
+        UNKNOWN | NOTHING if written.is_none() => walker.forget_notes(),
+        value => walker.variable(name, value, 0),
+    }
+}
+
+/// Records `this.name = value` on the class, for JavaScript, which declares no fields.
+pub fn store_field(walker: &mut Walker, name: &str, value: ExprId) {
+    let Some(class) = walker.here.class else { return };
+    let scope = walker.facts.def_mut(class).fields.unwrap_or_else(|| walker.facts.scope(None, class));
+    walker.facts.def_mut(class).fields = Some(scope);
+    let name = walker.facts.text(name);
+    walker.facts.bind(Binding { scope, name, value, at: 0, certain_until: 0, strength: Strength::Assigned });
+}
+
+/// Narrows the variables that `test` checks, over the bytes that run only if it came out as `outcome`.
+pub fn narrow(walker: &mut Walker, test: Node, outcome: bool, bytes: (u32, u32)) {
+    let variable = |node: Option<Node<'_>>| {
+        node.filter(|node| node.is("identifier") && outcome).map(|node| node.text().to_owned())
+    };
+    match (test.kind(), test.field_text("operator")) {
+        ("parenthesized_expression", _) => test.children().for_each(|inner| narrow(walker, inner, outcome, bytes)),
+        ("unary_expression", "!") => test.children().for_each(|inner| narrow(walker, inner, !outcome, bytes)),
+        (_, operator @ ("&&" | "||")) if outcome == (operator == "&&") => {
+            test.children().for_each(|side| narrow(walker, side, outcome, bytes));
+        }
+        (_, "instanceof") if let Some(name) = variable(test.field("left")) => {
+            let value = walker.named_type(test.field_text("right"), Vec::new());
+            walker.narrow(&name, value, bytes);
+        }
+        ("call_expression", _) if let Some(name) = variable(test.inside("arguments").next()) => {
+            let (guard, value) =
+                (walker.dotted(test.field_text("function"), test.start()), walker.name(&name, test.start()));
+            let value = walker.facts.expr(Expr::Guarded { guard, value });
+            walker.narrow(&name, value, bytes);
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,201 @@
+//! Expressions.
+
+use super::declarations::{class, named_function, narrow, prepare, store_field, written_this};
+use super::{is_function, modules, unquoted};
+use crate::facts::{Argument, Expr, ExprId, SiteKind, Traits};
+use crate::tree::{Node, one_line};
+use crate::walk::{Function, NOTHING, PLAIN, Place, UNKNOWN, Walker};
+
+const TITLE_BYTES: usize = 120;
+
+pub fn visit(walker: &mut Walker, node: Node, expected: ExprId) -> Option<ExprId> {
+    Some(match node.kind() {
+        "member_expression" | "shorthand_property_identifier" => {
+            let value = reference(walker, node);
+            walker.used(value, node)
+        }
+        "call_expression" | "new_expression" => call(walker, node)?,
+        "arrow_function" | "function_expression" | "generator_function" => match node.field("name") {
+            Some(name) => {
+                let value = named_function(walker, node, name.text(), node, expected);
+                walker.site(SiteKind::Use, value, node)
+            }
+            None if node.is("arrow_function") => walker.lambda(Function::new(node), expected),
+            None => {
+                let this = written_this(walker, node).unwrap_or_default();
+                walker.within(Place { this, ..walker.here }, |walker| walker.lambda(Function::new(node), expected))
+            }
+        },
+        "class" if node.field("body").is_some() => {
+            class(walker, node, node.field("name").map_or("<anonymous>", Node::text))
+        }
+        "object" => object(walker, node, expected),
+        "array" => {
+            let item = |it: Node| match it.kind() {
+                "spread_element" => Argument::Spread(walker.children(it)),
+                _ => Argument::Positional(walker.walk(it)),
+            };
+            let items: Vec<Argument> = node.children().map(item).collect();
+            let items = walker.facts.list(items);
+            walker.facts.expr(Expr::Sequence(items))
+        }
+        "subscript_expression" => {
+            let (of, key) = (walker.field(node, "object"), walker.field(node, "index"));
+            walker.facts.expr(Expr::Index { of, key })
+        }
+        "as_expression" | "satisfies_expression" | "type_assertion" => {
+            let (value, written) = match node.kind() {
+                "type_assertion" => (node.last(), node.first().and_then(Node::first)),
+                _ => (node.first(), node.children().nth(1)),
+            };
+            let declared = walker.mention(written);
+            let value = walker.optional(value, declared.filter(|it| *it != UNKNOWN).unwrap_or(expected));
+            declared.filter(|_| !node.is("satisfies_expression")).unwrap_or(value)
+        }
+        "non_null_expression" | "instantiation_expression" => walker.optional(node.first(), expected),
+        "sequence_expression" | "jsx_expression" => walker.children(node),
+        "assignment_expression" => assignment(walker, node)?,
+        "jsx_opening_element" | "jsx_self_closing_element" => element(walker, node)?,
+        "jsx_closing_element" => NOTHING,
+        "if_statement" | "ternary_expression" => {
+            let (test, then) = (node.field("condition")?, node.field("consequence")?);
+            narrow(walker, test, true, (then.start(), then.end()));
+            let last = if then.is("statement_block") { then.last() } else { Some(then) };
+            let leaves = last.is_some_and(|last| {
+                matches!(last.kind(), "return_statement" | "throw_statement" | "continue_statement")
+            });
+            narrow(walker, test, false, (then.end() + 1, if leaves { u32::MAX - 1 } else { node.end() }));
+            return None;
+        }
+        "binary_expression" if node.field_text("operator") == "&&" => {
+            narrow(walker, node.field("left")?, true, (node.field("right")?.start(), node.end()));
+            return None;
+        }
+        _ => return None,
+    })
+}
+
+/// As walking it, but a name or member itself leaves no site.
+fn reference(walker: &mut Walker, node: Node) -> ExprId {
+    match node.kind() {
+        "identifier" | "shorthand_property_identifier" => walker.name(node.text(), node.start()),
+        "member_expression" => {
+            let object = walker.field(node, "object");
+            match node.field_text("property") {
+                "prototype" => walker.instance(object, Vec::new()),
+                name => walker.facts.member(object, name),
+            }
+        }
+        "non_null_expression" | "parenthesized_expression" if let Some(inner) = node.first() => {
+            reference(walker, inner)
+        }
+        "super" => {
+            let base = walker.superclass();
+            walker.facts.member(base, "constructor")
+        }
+        _ => walker.walk(node),
+    }
+}
+
+fn call(walker: &mut Walker, node: Node) -> Option<ExprId> {
+    let (function, list) = (node.field("function").or(node.field("constructor"))?, node.field("arguments"));
+    let first = list.and_then(Node::first);
+    if matches!(function.text(), "require" | "import")
+        && let Some(specifier) = first.filter(|it| it.is("string"))
+    {
+        let module = walker.module(unquoted(specifier));
+        return Some(walker.imported(module, node));
+    }
+    // The grammar reads `await f<T>()` as a call of `await f`.
+    let awaited = function.first().filter(|_| function.is("await_expression"));
+    let callee = reference(walker, awaited.unwrap_or(function));
+    if let Some(template) = list.filter(|list| list.is("template_string")) {
+        return Some(
+            walker.call_with(node, node, callee, |walker, _| vec![Argument::Positional(walker.walk(template))]),
+        );
+    }
+    let runner = function.text().split(['.', '(']).next().unwrap_or_default();
+    if let ("it" | "test" | "describe", Some(title), Some(body)) =
+        (runner, first, node.inside("arguments").skip(1).find(|it| is_function(*it)))
+        && title.kind().ends_with("string")
+    {
+        let title = one_line(unquoted(title), TITLE_BYTES);
+        let is_test = runner != "describe" && !function.text().contains(".describe");
+        let test = Function { outer: node, name: &title, ..Function::new(body) }.with(Traits::TEST, is_test);
+        let test = walker.function(test, |_| {});
+        return Some(walker.site(SiteKind::Use, test, node));
+    }
+    let result =
+        walker.call(node, function.field("property").unwrap_or(node), callee, list, node.field("type_arguments"));
+    Some(match walker.expr(callee) {
+        Expr::Member { of, name } if walker.text(name) == "bind" && first.is_some_and(|it| it.is("this")) => of,
+        _ if awaited.is_some() => walker.facts.expr(Expr::Entered(result)),
+        _ => result,
+    })
+}
+
+fn object(walker: &mut Walker, node: Node, expected: ExprId) -> ExprId {
+    let (whole, mut entries) = (walker.facts.reserve(), Vec::new());
+    for entry in node.children() {
+        let key = entry.field("key").or(entry.field("name")).unwrap_or(entry);
+        let (name, value) = (unquoted(key), entry.field("value").unwrap_or(entry));
+        let takes_type =
+            expected != UNKNOWN && (is_function(value) || matches!(value.kind(), "object" | "method_definition"));
+        let expected = if takes_type { walker.facts.member(expected, name) } else { UNKNOWN };
+        if entry.is("spread_element") {
+            entries.extend([NOTHING, walker.children(entry)]);
+            continue;
+        }
+        entries.push(if key.is("computed_property_name") { walker.children(key) } else { walker.key(name) });
+        entries.push(if is_function(value) || value.is("method_definition") {
+            let this = if value.is("arrow_function") { walker.here.this } else { whole };
+            let function = Function { outer: entry, name, expected, ..Function::new(value) }
+                .with(Traits::PROPERTY, value.has("get"));
+            let place = Place { this, subject: whole, members: None, ..walker.here };
+            let function = walker.within(place, |walker| walker.function(function, |walker| prepare(walker, value)));
+            walker.site(SiteKind::Use, function, entry)
+        } else {
+            walker.expecting(value, expected)
+        });
+    }
+    let entries = walker.list(entries);
+    walker.facts.fill(whole, Expr::Mapping(entries));
+    whole
+}
+
+fn assignment(walker: &mut Walker, node: Node) -> Option<ExprId> {
+    let (target, written) = (node.field("left")?, node.field("right")?);
+    if let Some(exported) = modules::common_export(walker, node, target, written) {
+        return Some(exported);
+    }
+    let (object, name) = (target.field_text("object"), target.field_text("property"));
+    let place = reference(walker, target);
+    let value = match is_function(written) && !name.is_empty() {
+        true => {
+            let function = named_function(walker, node, name, written, place);
+            walker.site(SiteKind::Use, function, node)
+        }
+        false => walker.expecting(written, place),
+    };
+    match object {
+        "this" => store_field(walker, name, value),
+        _ if target.is("identifier") => walker.assign(target.text(), value),
+        _ => {}
+    }
+    Some(value)
+}
+
+/// `<Name a={b} />` calls the component with its attributes.
+fn element(walker: &mut Walker, node: Node) -> Option<ExprId> {
+    let name = node.field("name")?;
+    let mut entries = Vec::new();
+    for attribute in node.fields("attribute") {
+        let key = attribute.first().filter(|_| attribute.is("jsx_attribute"));
+        entries.extend([key.map_or(NOTHING, |key| walker.key(key.text())), walker.children(attribute)]);
+    }
+    if name.is("identifier") && name.text().starts_with(char::is_lowercase) || name.is("jsx_namespace_name") {
+        return Some(PLAIN);
+    }
+    let (callee, properties) = (reference(walker, name), walker.mapping(entries));
+    Some(walker.call_with(node, node, callee, |_, _| vec![Argument::Positional(properties)]))
+}

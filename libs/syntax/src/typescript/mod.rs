@@ -1,0 +1,66 @@
+//! TypeScript and JavaScript, with JSX.
+
+mod declarations;
+mod expressions;
+mod modules;
+mod rules;
+mod types;
+
+use std::sync::LazyLock;
+
+use crate::facts::ExprId;
+use crate::tree::{Grammar, Node};
+use crate::walk::{Dialect, Walked, Walker};
+
+pub static TYPESCRIPT: Walked = Walked {
+    name: "typescript",
+    version: 1,
+    extensions: &[".ts", ".mts", ".cts"],
+    grammar: LazyLock::new(|| Grammar::new(tree_sitter_typescript::LANGUAGE_TYPESCRIPT)),
+    dialect: &DIALECT,
+    rules: &rules::NodeRules,
+};
+
+pub static TSX: Walked = with_jsx("tsx", &[".tsx"]);
+pub static JAVASCRIPT: Walked = with_jsx("javascript", &[".js", ".jsx", ".mjs", ".cjs"]);
+
+const fn with_jsx(name: &'static str, extensions: &'static [&'static str]) -> Walked {
+    let grammar: LazyLock<Grammar> = LazyLock::new(|| Grammar::new(tree_sitter_typescript::LANGUAGE_TSX));
+    Walked { name, version: 1, extensions, grammar, dialect: &DIALECT, rules: &rules::NodeRules }
+}
+
+static DIALECT: Dialect = Dialect {
+    file: modules::file,
+    visit,
+    read_type: types::read,
+    pattern: declarations::pattern,
+    parameters: types::parameters,
+    generics: types::generics,
+    annotations: |walker, node| node.fields("decorator").for_each(|decorator| _ = walker.walk(decorator)),
+    tests: &[],
+    branches: &[
+        "if_statement",
+        "for_statement",
+        "for_in_statement",
+        "while_statement",
+        "do_statement",
+        "switch_case",
+        "catch_clause",
+        "ternary_expression",
+    ],
+    blocks: &["statement_block", "for_statement", "for_in_statement", "catch_clause"],
+    strings: &["string", "template_string"],
+    contextual: &["arrow_function", "function_expression", "object", "ternary_expression"],
+};
+
+fn visit(walker: &mut Walker, node: Node, expected: ExprId) -> Option<ExprId> {
+    expressions::visit(walker, node, expected).or_else(|| declarations::visit(walker, node))
+}
+
+fn is_function(node: Node) -> bool {
+    matches!(node.kind(), "arrow_function" | "function_expression" | "generator_function")
+}
+
+fn unquoted(node: Node<'_>) -> &str {
+    node.text().trim_matches(['"', '\'', '`'])
+}

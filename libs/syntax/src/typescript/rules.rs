@@ -1,0 +1,139 @@
+//! How Node and the TypeScript compiler find modules.
+
+use crate::config::NODE_PROJECT;
+use crate::paths::{folder, folders, join, nearest};
+use crate::typing::Typing;
+use crate::{FileId, Manifest, Module, Rules};
+
+static TYPING: Typing = Typing {
+    prelude: ("prelude.ts", include_str!("prelude.txt")),
+    array: "Array",
+    overloads: false,
+    implicit_this: false,
+    methods_apart: false,
+    structural: false,
+    folder_packages: false,
+};
+
+const EXTENSIONS: [&str; 9] = [".ts", ".tsx", ".js", ".jsx", ".mts", ".cts", ".mjs", ".cjs", ".d.ts"];
+const OUTPUT_FOLDERS: [&str; 7] = ["dist", "build", "lib", "out", "esm", "cjs", "types"];
+const MAX_CONFIGS: usize = 8;
+const GLOBALS: &str = "AbortController ArrayBuffer BigInt Blob Boolean Buffer Date Error FormData Function Headers Intl \
+    JSON Math Number Object Proxy RangeError Reflect RegExp Request Response String Symbol TextDecoder TextEncoder \
+    TypeError URL URLSearchParams Uint8Array WeakSet afterAll afterEach atob beforeAll beforeEach btoa clearInterval \
+    clearTimeout console decodeURIComponent document encodeURI encodeURIComponent expect fetch globalThis isFinite isNaN \
+    jest localStorage navigator parseFloat parseInt performance process queueMicrotask require setImmediate setInterval \
+    setTimeout structuredClone window";
+
+pub struct NodeRules;
+
+impl Rules for NodeRules {
+    fn typing(&self) -> Option<&'static Typing> {
+        Some(&TYPING)
+    }
+
+    fn import(&self, specifier: &str, importer: FileId, manifest: &dyn Manifest) -> Module {
+        let path = manifest.path(importer);
+        if specifier.starts_with('.') {
+            let target = join(folder(path), specifier);
+            let package = || entry(manifest.file(&join(&target, "package.json"))?, "exports", ".", manifest);
+            return source_at(&target, manifest).or_else(package).map_or(Module::Missing, Module::File);
+        }
+        let length = specifier
+            .match_indices('/')
+            .nth(usize::from(specifier.starts_with('@')))
+            .map_or(specifier.len(), |(slash, _)| slash);
+        let (package, rest) = specifier.split_at(length);
+        let found = mapped(specifier, path, manifest).or_else(|| match specifier.starts_with('#') {
+            true => entry(nearest_named(path, &["package.json"], manifest)?, "imports", specifier, manifest),
+            false => entry(
+                nearest(&NODE_PROJECT.key(package), importer, manifest)?,
+                "exports",
+                &format!(".{rest}"),
+                manifest,
+            ),
+        });
+        found.map_or_else(|| Module::External(package.trim_start_matches("node:").to_owned()), Module::File)
+    }
+
+    fn is_builtin(&self, name: &str) -> bool {
+        GLOBALS.split(' ').any(|global| global == name)
+    }
+
+    fn is_http_client(&self, library: &str) -> bool {
+        matches!(library, "axios" | "got" | "ky" | "node-fetch" | "superagent" | "undici")
+    }
+}
+
+fn nearest_named(path: &str, names: &[&str], manifest: &dyn Manifest) -> Option<FileId> {
+    folders(path).find_map(|folder| names.iter().find_map(|name| manifest.file(&join(folder, name))))
+}
+
+/// The file that `path` means, which may leave out its extension or name the compiled file.
+fn source_at(path: &str, manifest: &dyn Manifest) -> Option<FileId> {
+    let stem = EXTENSIONS.iter().rev().find_map(|extension| path.strip_suffix(extension));
+    let with_extension =
+        |stem: &str| EXTENSIONS.iter().find_map(|extension| manifest.file(&[stem, extension].concat()));
+    match stem {
+        Some(stem) => manifest.file(path).or_else(|| with_extension(stem)),
+        None => with_extension(path).or_else(|| with_extension(&join(path, "index"))).or_else(|| manifest.file(path)),
+    }
+}
+
+/// `target` with its `*` filled in, if `specifier` matches `pattern`.
+fn substitute(pattern: &str, target: &str, specifier: &str) -> Option<String> {
+    match pattern.split_once('*') {
+        Some((start, end)) => Some(target.replace('*', specifier.strip_prefix(start)?.strip_suffix(end)?)),
+        None => (pattern == specifier).then(|| target.to_owned()),
+    }
+}
+
+/// Follows `paths` and `baseUrl` of the nearest configuration, and of those that it extends or refers to.
+fn mapped(specifier: &str, importer: &str, manifest: &dyn Manifest) -> Option<FileId> {
+    let mut configs = vec![nearest_named(importer, &["tsconfig.json", "jsconfig.json"], manifest)?];
+    let (mut base_url, mut targets) = (None, Vec::new());
+    for index in 0..MAX_CONFIGS {
+        let Some(&config) = configs.get(index) else { break };
+        let home = folder(manifest.path(config));
+        for (key, value) in manifest.facts(config).settings() {
+            match key {
+                "compilerOptions.baseUrl" => _ = base_url.get_or_insert_with(|| join(home, value)),
+                "extends" | "references.path" => {
+                    configs.extend(
+                        manifest.file(&join(home, value)).or_else(|| manifest.file(&(join(home, value) + ".json"))),
+                    );
+                }
+                _ if let Some(pattern) = key.strip_prefix("compilerOptions.paths.") => {
+                    let rank = (index, std::cmp::Reverse(pattern.find('*').unwrap_or(usize::MAX)));
+                    targets.extend(substitute(pattern, value, specifier).map(|target| (rank, home, target)));
+                }
+                _ => {}
+            }
+        }
+    }
+    targets.sort_by_key(|(rank, ..)| *rank);
+    let mapped = targets
+        .iter()
+        .find_map(|(_, home, target)| source_at(&join(base_url.as_deref().unwrap_or(home), target), manifest));
+    mapped.or_else(|| source_at(&join(&base_url?, specifier), manifest))
+}
+
+/// The source behind `subpath` in the `exports` or `imports` of a `package.json`.
+fn entry(package: FileId, table: &str, subpath: &str, manifest: &dyn Manifest) -> Option<FileId> {
+    let home = folder(manifest.path(package));
+    let targets = manifest.facts(package).settings().filter_map(|(key, target)| {
+        let pattern = key.strip_prefix(table).and_then(|key| key.strip_prefix('.')?.split('|').next());
+        match pattern.filter(|pattern| pattern.starts_with(['.', '#'])) {
+            Some(pattern) => substitute(pattern, target, subpath),
+            None => (subpath == "."
+                && (key.starts_with(table) || matches!(key, "source" | "types" | "module" | "main")))
+            .then(|| target.to_owned()),
+        }
+    });
+    targets.chain([subpath.to_owned()]).find_map(|target| {
+        let target = join("", &target);
+        let unbuilt: Vec<&str> = target.split('/').skip_while(|part| OUTPUT_FOLDERS.contains(part)).collect();
+        source_at(&join(&join(home, "src"), &unbuilt.join("/")), manifest)
+            .or_else(|| source_at(&join(home, &target), manifest))
+    })
+}

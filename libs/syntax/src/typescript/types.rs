@@ -1,0 +1,82 @@
+//! Written types.
+
+use super::declarations;
+use crate::facts::{Expr, ExprId};
+use crate::tree::Node;
+use crate::walk::{Generic, NOTHING, PLAIN, Place, UNKNOWN, Walker, Written};
+
+pub fn read(walker: &mut Walker, node: Node) -> ExprId {
+    match node.kind() {
+        "type_identifier" | "nested_type_identifier" => walker.named_type(node.text(), Vec::new()),
+        "generic_type" => {
+            let arguments = walker.types(node.inside("type_arguments"));
+            walker.named_type(node.field_text("name"), arguments)
+        }
+        "array_type" => {
+            let item = walker.type_in(node.first());
+            walker.array_of(item)
+        }
+        "union_type" | "intersection_type" => {
+            let branches = walker.types(node.children());
+            walker.facts.union(&branches)
+        }
+        "conditional_type" => {
+            let branches = ["consequence", "alternative"].map(|branch| walker.type_in(node.field(branch)));
+            walker.facts.union(&branches)
+        }
+        "tuple_type" => {
+            let items = walker.types(node.children());
+            walker.sequence(items)
+        }
+        "lookup_type" => {
+            let (of, key) = (walker.type_in(node.first()), walker.type_in(node.last()));
+            walker.facts.expr(Expr::Index { of, key })
+        }
+        "function_type" | "constructor_type" => walker.block(|walker| {
+            generics(node).iter().for_each(|(name, bounds)| walker.generic(name, UNKNOWN, 0, bounds));
+            walker.signature(node.field("parameters"), node.field("return_type").or(node.field("type")))
+        }),
+        "object_type" => {
+            let members = walker.inner_scope();
+            walker
+                .within(Place { members: Some(members), ..walker.here }, |walker| declarations::members(walker, node));
+            walker.facts.expr(Expr::Record(members))
+        }
+        "type_query" => walker.dotted(node.first().map_or("", Node::text), node.start()),
+        "this_type" => walker.here.this,
+        "literal_type" => walker.optional(node.first(), UNKNOWN),
+        "predefined_type" => match node.text() {
+            "any" | "unknown" | "object" => UNKNOWN,
+            "void" | "never" => NOTHING,
+            _ => PLAIN,
+        },
+        "required_parameter" | "optional_parameter" => walker.type_in(node.field("type")),
+        "type_annotation" | "parenthesized_type" | "readonly_type" | "optional_type" | "constraint" => {
+            walker.type_in(node.first())
+        }
+        "type_predicate_annotation" | "type_predicate" | "template_literal_type" | "index_type_query" => PLAIN,
+        _ => UNKNOWN,
+    }
+}
+
+pub fn parameters(list: Node<'_>) -> Vec<Written<'_>> {
+    if list.is("identifier") {
+        return vec![Written::new(list, Some(list))];
+    }
+    let written = list.children().filter(|node| node.field_text("pattern") != "this").map(|node| {
+        let pattern = node.field("pattern");
+        Written {
+            default: node.field("value"),
+            is_optional: node.is("optional_parameter"),
+            is_rest: pattern.is_some_and(|pattern| pattern.is("rest_pattern")),
+            ..Written::new(node, pattern)
+        }
+    });
+    written.collect()
+}
+
+pub fn generics(node: Node<'_>) -> Vec<Generic<'_>> {
+    node.inside("type_parameters")
+        .map(|it| (it.field_text("name"), it.field("constraint").into_iter().collect()))
+        .collect()
+}
