@@ -32,8 +32,16 @@ pub fn class_of(keyword: &str) -> &'static str {
         "object" => "Object",
         "bool" => "Boolean",
         "char" => "Char",
-        "long" | "ulong" => "Int64",
-        "double" | "float" | "decimal" => "Double",
+        "byte" => "Byte",
+        "sbyte" => "SByte",
+        "short" => "Int16",
+        "ushort" => "UInt16",
+        "uint" => "UInt32",
+        "long" => "Int64",
+        "ulong" => "UInt64",
+        "float" => "Single",
+        "double" => "Double",
+        "decimal" => "Decimal",
         _ => "Integer",
     }
 }
