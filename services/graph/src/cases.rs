@@ -161,3 +161,28 @@ fn an_edit_relinks_only_its_dependents_and_a_restart_nothing() {
     relinked.sort();
     assert_eq!(relinked, ["a.py", "b.py"]);
 }
+
+#[test]
+fn every_prelude_parses() {
+    for (path, text) in sightline_syntax::LANGUAGES.iter().filter_map(|it| Some(it.rules().typing()?.prelude)) {
+        assert_eq!(source_file(path, text).problem, None, "{path}");
+    }
+}
+
+#[test]
+fn code_beside_extreme_nesting_is_still_linked() {
+    let deep = |open: &str, close: &str| [open.repeat(2000), "1".into(), close.repeat(2000)].concat();
+    let methods = |body: String| format!("class A {{ void f() {{ g(); }} void g() {{ {body}; }} }}");
+    let files = [
+        ("a.ts", format!("function f() {{ g() }} function g() {{ {} }}", deep("g(() => ", ")"))),
+        ("a.java", methods(deep("g(x -> ", ")"))),
+        ("a.cs", methods(deep("g(new A(", "))"))),
+        ("a.go", format!("package a\nfunc f() {{ g() }}\nfunc g() {{ {} }}", deep("g(", ")"))),
+        ("a.rs", format!("fn f() {{ g() }} fn g() {{ {} }}", deep("g(|| ", ")"))),
+    ];
+    for (path, text) in files {
+        let index = fresh(&[(path.to_owned(), text)].into());
+        let calls = |(line, _): &(String, String)| line.contains("::f CALLS ") && line.ends_with("::g");
+        assert!(describe(&index).iter().any(calls), "{path}");
+    }
+}

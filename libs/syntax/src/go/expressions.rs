@@ -98,7 +98,10 @@ fn call(walker: &mut Walker, node: Node, function: Node) -> ExprId {
         // It gives a function with the result of the one that it is given.
         "sync.OnceValue" | "sync.OnceValues" => walker.optional(arguments.next(), UNKNOWN),
         // `(*T)(value)` converts a pointer, and makes no `T`.
-        _ if let Some(pointer) = function.first().filter(|it| function.is("parenthesized_expression") && it.field_text("operator") == "*") => {
+        _ if let Some(pointer) = function
+            .first()
+            .filter(|it| function.is("parenthesized_expression") && it.field_text("operator") == "*") =>
+        {
             walker.field(node, "arguments");
             walker.mention(pointer.field("operand")).unwrap_or_default()
         }

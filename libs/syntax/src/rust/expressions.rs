@@ -212,7 +212,11 @@ fn macro_call(walker: &mut Walker, node: Node) -> Option<ExprId> {
     }
     let is_worth_parsing = name == "vec"
         || tokens.descendants().any(|it| it.is("token_tree") || it.is("string_literal") && text.is_none());
-    if let Some(tree) = is_worth_parsing.then(|| tokens.reparse()).flatten() {
+    let tree = is_worth_parsing.then(|| tokens.reparse()).flatten();
+    if let Some(tree) = tree.as_ref().filter(|_| name.ends_with("matches")) {
+        // What follows the first argument is a pattern, which calls nothing.
+        walker.optional(tree.root().descendants().find(|it| it.start() > tokens.start()), UNKNOWN);
+    } else if let Some(tree) = tree {
         let whole =
             tree.root().first().and_then(|first| if first.is("expression_statement") { first.first() } else { None });
         let arguments = whole.filter(|it| !it.is("block") && tree.first_error.is_none()).unwrap_or(tree.root());
