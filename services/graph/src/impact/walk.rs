@@ -8,7 +8,7 @@ use sightline_proto::graph::Symbol;
 use sightline_syntax::facts::{Datum, EdgeKind, NodeKind, Role, Traits};
 
 use crate::index::Index;
-use crate::model::{Node, NodeKey, Origin, Resolution, Side, View};
+use crate::model::{EdgeKey, HalfEdge, Node, NodeKey, Origin, Resolution, Side, View};
 
 /// Members that a test runner calls around every test of their class.
 const SET_UP: [&str; 6] = ["setup", "teardown", "beforeeach", "aftereach", "beforeall", "initialize"];
@@ -130,12 +130,12 @@ impl<'a> Walk<'a> {
         self.beyond.retain(|node| !self.steps.contains_key(node));
     }
 
-    /// The edges into `node`. One from a function to what a single caller passes it is left out: that caller has its own.
+    /// The edges into `node`. One from a function to what a single caller passes it is left out, unless a trace saw
+    /// it: that caller has an edge of its own.
     fn dependents(&self, node: NodeKey) -> impl Iterator<Item = (NodeKey, EdgeKind)> + use<'a> {
-        self.view
-            .sites(node, Side::In)
-            .filter(|site| site.resolution != Resolution::Argument)
-            .map(|site| (site.other, site.kind))
+        let seen = &self.view.evidence.seen;
+        let counts = move |site: &&HalfEdge| site.resolution != Resolution::Argument || seen.contains_key(&EdgeKey { from: site.other, to: node, kind: site.kind });
+        self.view.sites(node, Side::In).filter(counts).map(|site| (site.other, site.kind))
     }
 
     fn targets(&self, node: NodeKey, kinds: &'static [EdgeKind]) -> impl Iterator<Item = NodeKey> + use<'a> {
@@ -156,7 +156,7 @@ impl<'a> Walk<'a> {
         };
         for (dependent, kind) in self.dependents(node.key) {
             // Importing a name breaks only when the name goes; a file's variables have no nodes, so its importers count.
-            let counts = kind != EdgeKind::Imports || node.role() == Role::File && step.standing == Standing::Seed;
+            let counts = kind != EdgeKind::Imports || node.role() == Role::File && (step.standing == Standing::Seed || node.is_in_tests());
             let is_declaration = kind == EdgeKind::MapsTo
                 && self.view.graph.node(dependent).is_some_and(|node| node.role() == Role::Resource);
             if let Some(verb) = verb(kind).filter(|_| counts && !(is_declaration && self.is_twin(dependent))) {
