@@ -1,14 +1,18 @@
+use std::io::Read;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use sightline_bus::Bus;
 use sightline_proto::Caller;
 use sightline_proto::catalog::{self, MoveWorkspaceRequest, WorkspaceName};
 use sightline_proto::common::Empty;
+use sightline_proto::knowledge::{self, Bundle};
 use sightline_settings::Settings;
 
+use super::Place;
 use crate::roles::with_services;
-use crate::terminal::{say_json, say_table};
+use crate::terminal::{say, say_json, say_table};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,6 +33,20 @@ enum Action {
     Remove { name: String },
     /// Follow a project's folder to its new place, keeping its index and knowledge
     Move { from: PathBuf, to: PathBuf },
+    /// Write every approval, rejection, artifact, trace and profile to a file
+    Export {
+        /// [default: stdout]
+        file: Option<PathBuf>,
+        #[command(flatten)]
+        place: Place,
+    },
+    /// Add what an export holds and the workspace lacks
+    Import {
+        /// `-` for stdin
+        file: PathBuf,
+        #[command(flatten)]
+        place: Place,
+    },
 }
 
 impl Args {
@@ -42,6 +60,8 @@ impl Args {
                     catalog.remove_workspace(WorkspaceName { name }).await?;
                     return Ok(ExitCode::SUCCESS);
                 }
+                Action::Export { file, place } => return export(&gateway.bus, &place, file).await,
+                Action::Import { file, place } => return import(&gateway.bus, &place, file).await,
                 Action::Move { from, to } => {
                     let absolute = |path| std::path::absolute(path).map(|path| path.to_string_lossy().into_owned());
                     let request = MoveWorkspaceRequest { from: absolute(from)?, to: absolute(to)? };
@@ -60,4 +80,26 @@ impl Args {
         })
         .await
     }
+}
+
+async fn export(bus: &Bus, place: &Place, file: Option<PathBuf>) -> Result<ExitCode> {
+    let json = knowledge::client(bus.channel(&place.caller(bus).await?)).export_all(Empty {}).await?.into_inner().json;
+    match file.filter(|file| file != "-") {
+        Some(file) => std::fs::write(&file, json).with_context(|| format!("cannot write {}", file.display()))?,
+        None => say(String::from_utf8_lossy(&json)),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn import(bus: &Bus, place: &Place, file: PathBuf) -> Result<ExitCode> {
+    let mut json = Vec::new();
+    let read = if file == *"-" {
+        std::io::stdin().read_to_end(&mut json)
+    } else {
+        std::fs::File::open(&file).and_then(|mut file| file.read_to_end(&mut json))
+    };
+    read.with_context(|| format!("cannot read {}", file.display()))?;
+    let added = knowledge::client(bus.channel(&place.caller(bus).await?)).import_all(Bundle { json }).await?;
+    say(&added.get_ref().json);
+    Ok(ExitCode::SUCCESS)
 }

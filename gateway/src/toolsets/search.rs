@@ -10,6 +10,8 @@ use crate::tool::{Call, Effect, Kind, Parameter, Reply, TEXT_BUDGET, Tool};
 
 /// How many skipped files an answer names.
 const LISTED_FILES: usize = 100;
+/// `index_all` does not wait for a larger vault to be mapped just to count its bridges.
+const MAPPED_NOTES: i64 = 2000;
 
 pub fn tools() -> Vec<Tool> {
     let text = |name, about| Parameter::optional(name, Kind::String, about);
@@ -167,6 +169,9 @@ fn within_budget(answer: &mut Value, results: &[Value]) -> String {
 }
 
 async fn read_file(call: Call) -> Result<Reply, Status> {
+    if call.text("path").starts_with(".linza/") {
+        return knowledge::read_report(call).await;
+    }
     Ok(Reply::text(
         search::client(call.channel()).read_text(call.parse::<search::ReadTextRequest>()?).await?.into_inner().text,
     ))
@@ -181,7 +186,7 @@ async fn index_all(call: Call) -> Result<Reply, Status> {
     // Images and the like are no news, so they come last.
     skipped.sort_by_key(|(_, reason)| *reason == "binary");
     let listed = skipped.iter().take(LISTED_FILES).map(|(path, reason)| json!({ "path": path, "reason": reason }));
-    let mut answer = counts(&call, &report).await;
+    let mut answer = counts(&call, &report, MAPPED_NOTES).await;
     answer["status"] = json!("complete");
     answer["files_indexed"] = json!(report.files);
     answer["skipped_count"] = json!(skipped.len());
@@ -196,11 +201,11 @@ async fn get_stats(call: Call) -> Result<Reply, Status> {
         ..IndexRequest::default()
     };
     let report = search::client(call.channel()).index(request).await?.into_inner();
-    Reply::object(counts(&call, &report).await)
+    Reply::object(counts(&call, &report, 0).await)
 }
 
-async fn counts(call: &Call, report: &IndexReport) -> Value {
-    let mut counts = knowledge::counts(call).await;
+async fn counts(call: &Call, report: &IndexReport, most_notes: i64) -> Value {
+    let mut counts = knowledge::counts(call, most_notes).await;
     let own = json!({
         "source": report.source,
         "revision": report.revision,

@@ -157,7 +157,9 @@ impl Service {
                     |chunks: &std::ops::Range<usize>| snapshot.chunks[chunks.clone()].iter().map(|slot| slot.key);
                 let wanted: Vec<_> = notes.iter().flat_map(|note| keys(&note.chunks)).collect();
                 let found = stored::load(&self.db, &corpus.workspace, &embedding.model, &wanted).await?;
-                for note in notes {
+                let is_embedded =
+                    |note: &&&crate::keyword::File| keys(&note.chunks).all(|key| key == 0 || found.contains_key(&key));
+                for note in notes.iter().filter(is_embedded) {
                     if let Some(mean) = Vector::mean(keys(&note.chunks).filter_map(|key| found.get(&key))) {
                         answer.paths.push(note.record.path.clone());
                         answer.vectors.push(mean.to_bytes());

@@ -5,7 +5,7 @@ pub mod query;
 mod snapshot;
 mod writer;
 
-pub use snapshot::Snapshot;
+pub use snapshot::{File, Snapshot};
 pub use writer::Writer;
 
 use sightline_documents::words::{each_word, terms};
