@@ -33,7 +33,7 @@ impl Grammar {
         let language: tree_sitter::Language = language.into();
         let kind = |id: u16| {
             let (name, is_named) = (language.node_kind_for_id(id).unwrap_or("ERROR"), language.node_kind_is_named(id));
-            let is_comment = name.ends_with("comment") || name == "line_continuation";
+            let is_comment = name.ends_with("comment") || name == "line_continuation" || name.starts_with("preproc_");
             Kind { name: name.into(), is_named, is_comment, is_kept: is_named || name.starts_with(char::is_alphabetic) }
         };
         let error = Kind { name: "ERROR".into(), is_named: true, is_comment: false, is_kept: true };

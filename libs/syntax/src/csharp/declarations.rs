@@ -54,7 +54,7 @@ pub fn visit(walker: &mut Walker, node: Node) -> Option<ExprId> {
         }
         "variable_declaration" => variables(walker, node, None),
         "enum_member_declaration" => walker.variable(node.field_text("name"), walker.here.this, 0),
-        "attribute_list" | "global_attribute" | "preproc_if" => {}
+        "attribute_list" | "global_attribute" => {}
         _ => return None,
     }
     Some(NOTHING)

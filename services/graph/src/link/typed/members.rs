@@ -170,7 +170,8 @@ impl<'p> Evaluator<'p> {
                 }
             }
             let may_overload = |value: &Value| matches!(value, Value::Method(def, _) | Value::Function(def, _) if !self.def(*def).traits.has(Traits::PROPERTY));
-            if !found.is_empty() && !(overloads && found.iter().all(may_overload)) {
+            let goes_on = found.is_empty() || overloads && found.iter().all(may_overload);
+            if !goes_on {
                 break;
             }
         }
