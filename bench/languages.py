@@ -39,7 +39,9 @@ def codegraph(binary: str, folder: Path) -> tuple[Json, Usage]:
     usage = measure([binary, "init", str(folder)], {"DO_NOT_TRACK": "1", "CODEGRAPH_TELEMETRY": "0"})
     with closing(sqlite3.connect(folder / ".codegraph/codegraph.db")) as database:
         rows = database.execute("SELECT id, kind, name, file_path, start_line, end_line FROM nodes").fetchall()
-        calls = database.execute("SELECT source, target FROM edges WHERE kind IN ('calls', 'instantiates')").fetchall()
+        # It also stores a call from each declared method to its overrides, marked as heuristic. Those are left out.
+        query = "SELECT source, target FROM edges WHERE kind IN ('calls', 'instantiates') AND provenance IS NOT ?"
+        calls = database.execute(query, ["heuristic"]).fetchall()
     nodes = [
         {"id": key, "type": kind.upper(), "name": name, "location": {"file_path": path, "line_start": a, "line_end": b}}
         for key, kind, name, path, a, b in rows
