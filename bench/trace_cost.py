@@ -20,7 +20,7 @@ CALLS = 200_000
 MANY_CALLS = 5_000_000
 RUNS = 5
 TARGET = """
-import json, resource, sys, time
+import json, os, subprocess, time
 
 def empty():
     pass
@@ -29,8 +29,10 @@ def main():
     started = time.process_time()
     for _ in range({calls}):
         empty()
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024)
-    print(json.dumps({{"loop_cpu_s": time.process_time() - started, "target_peak_mib": peak}}))
+    seconds = time.process_time() - started
+    # Not getrusage, whose peak starts at that of the parent process.
+    kib = int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(os.getpid())]))
+    print(json.dumps({{"loop_cpu_s": seconds, "target_mib": kib / 1024}}))
 
 if __name__ == "__main__":
     main()

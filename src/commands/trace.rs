@@ -3,21 +3,20 @@ use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
+use reqwest::Method;
 use serde_json::{Value, json};
 use sightline_gateway::mcp::local_caller;
 use sightline_proto::graph::Selector;
 use sightline_proto::overlay::{self, Call, MergeRequest};
-use sightline_settings::{Setting, Settings};
+use sightline_settings::Settings;
 use sightline_tracer::{file_hashes, parse_call_log, record_command, write_json};
 
+use crate::remote::Remote;
 use crate::roles::with_services;
 
-const TOKEN: Setting = Setting::new("SIGHTLINE_TOKEN", "The bearer token for `--remote`.");
 const DEFAULT_OUTPUT: &str = "call_log.json";
-const UPLOAD_TIMEOUT: Duration = Duration::from_secs(600);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -48,10 +47,13 @@ impl Args {
     /// Exits as the command did. Messages go to stderr, as stdout is the command's.
     pub async fn run(self, settings: Settings) -> Result<ExitCode> {
         let root = self.dir.canonicalize().with_context(|| format!("there is no folder {}", self.dir.display()))?;
-        ensure!(self.remote.is_none() || settings.get(TOKEN).is_some(), "--remote needs a token in SIGHTLINE_TOKEN");
+        let remote = self.remote.as_deref().map(|url| Remote::new(url, &settings)).transpose()?;
         if let Some(log) = &self.log {
             let calls = parse_call_log(&std::fs::read(log).with_context(|| format!("cannot read {}", log.display()))?)?;
-            return self.merge(&settings, &root, &calls, BTreeMap::new()).await.map(|()| ExitCode::SUCCESS);
+            return self
+                .merge(&settings, remote.as_ref(), &root, &calls, BTreeMap::new())
+                .await
+                .map(|()| ExitCode::SUCCESS);
         }
         let recorded = record_command(&root, &self.command[0], &self.command[1..]).await;
         let (status, recording) = recorded.with_context(|| format!("cannot trace {}", self.command[0].display()))?;
@@ -69,7 +71,7 @@ impl Args {
         let merges = self.name.is_some() || self.remote.is_some();
         let output = self.output.as_deref().or((!merges).then_some(DEFAULT_OUTPUT.as_ref()));
         output.map(save).transpose()?;
-        if merges && let Err(error) = self.merge(&settings, &root, &calls, file_hashes(&calls)).await {
+        if merges && let Err(error) = self.merge(&settings, remote.as_ref(), &root, &calls, file_hashes(&calls)).await {
             // The run may have been long, so its log is kept for `--log`.
             output.is_none().then(|| save(DEFAULT_OUTPUT.as_ref())).transpose()?;
             return Err(error);
@@ -80,16 +82,17 @@ impl Args {
     async fn merge(
         &self,
         settings: &Settings,
+        remote: Option<&Remote>,
         root: &Path,
         calls: &[Call],
         hashes: BTreeMap<String, String>,
     ) -> Result<()> {
         let name = self.name.clone().unwrap_or_default();
         let log_root = if self.log.is_some() { String::new() } else { root.to_string_lossy().into_owned() };
-        let stored = if let Some(url) = &self.remote {
+        let stored = if let Some(remote) = remote {
             let source = self.source.as_deref().unwrap_or_default();
             let body = json!({ "name": name, "source_name": source, "project_root": log_root, "calls": calls, "hashes": hashes });
-            upload(url, settings.get(TOKEN).unwrap_or_default(), &body).await?
+            remote.send(Method::POST, "/traces", &body).await?
         } else {
             let base = Some(Selector { trace: name, ..Selector::default() });
             let request = MergeRequest { base, calls: calls.to_vec(), log_root, hashes, ..MergeRequest::default() };
@@ -109,19 +112,4 @@ impl Args {
         );
         Ok(())
     }
-}
-
-/// `endpoint` is a server's address, or its MCP URL.
-async fn upload(endpoint: &str, token: &str, body: &Value) -> Result<Value> {
-    let base = endpoint.split('?').next().unwrap_or_default().trim_end_matches('/').trim_end_matches("/mcp");
-    let request = reqwest::Client::new().post(format!("{base}/traces")).bearer_auth(token).json(body);
-    let response = request.timeout(UPLOAD_TIMEOUT).send().await.context("cannot send the log")?;
-    let (status, mut answer) = (response.status(), response.json::<Value>().await.unwrap_or_default());
-    if !status.is_success() || !answer["data"]["trace"].is_string() {
-        bail!(
-            "{base} did not take the log ({status}): {}",
-            answer["error"]["message"].as_str().unwrap_or("it is not a Sightline endpoint")
-        );
-    }
-    Ok(answer["data"].take())
 }

@@ -6,6 +6,8 @@ use futures::StreamExt;
 use rmcp::model::{
     self, CallToolResult, ContentBlock, JsonObject, ProgressNotificationParam, ProgressToken, ToolAnnotations,
 };
+use serde::Deserialize;
+use serde_json::Value;
 use sightline_bus::Events;
 use sightline_proto::Status;
 use sightline_proto::common::Progress;
@@ -85,8 +87,17 @@ async fn relay_progress(token: ProgressToken, mut events: Events<Progress>, cont
     }
 }
 
-pub fn result(reply: Reply) -> CallToolResult {
-    let content = reply.texts.into_iter().map(ContentBlock::text).collect();
+pub fn result(mut reply: Reply) -> CallToolResult {
+    // A kind of block that this version does not know is kept, as its JSON.
+    let relay =
+        |block: &Value| ContentBlock::deserialize(block).unwrap_or_else(|_| ContentBlock::text(block.to_string()));
+    let content = match reply.take_relayed() {
+        Some(mut relayed) => {
+            reply.structured = relayed.get_mut("structuredContent").map(Value::take).filter(|value| !value.is_null());
+            relayed["content"].as_array().into_iter().flatten().map(relay).collect()
+        }
+        None => reply.texts.into_iter().map(ContentBlock::text).collect(),
+    };
     let mut result = if reply.is_error { CallToolResult::error(content) } else { CallToolResult::success(content) };
     result.structured_content = reply.structured;
     result

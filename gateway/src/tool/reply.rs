@@ -7,6 +7,9 @@ use sightline_proto::{OrInternal, Status, error_code};
 /// The most text that an answer holds by default, in bytes.
 pub const TEXT_BUDGET: usize = 24_000;
 
+/// The one key of a structured result that is another server's whole result.
+const UPSTREAM_RESULT: &str = "upstream_result";
+
 #[derive(Debug, Default)]
 pub struct Reply {
     /// One text block each.
@@ -29,6 +32,25 @@ impl Reply {
     /// Text for the model, with the same facts as data beside it.
     pub fn with_structured(self, value: impl Serialize) -> Result<Reply, Status> {
         Ok(Reply { structured: Some(serde_json::to_value(value).or_internal("write the answer")?), ..self })
+    }
+
+    /// Another server's tool result. MCP clients get it as it is; the text is for the command line.
+    pub fn relay(result: Value) -> Reply {
+        let as_text = |block: &Value| match block["text"].as_str() {
+            Some(text) => text.to_owned(),
+            None => format!("[{}]", block["type"].as_str().unwrap_or("content")),
+        };
+        let texts = result["content"].as_array().into_iter().flatten().map(as_text).collect();
+        Reply {
+            texts,
+            is_error: result["isError"] == true,
+            structured: Some(Value::from_iter([(UPSTREAM_RESULT, result)])),
+        }
+    }
+
+    /// What [`Reply::relay`] was given.
+    pub fn take_relayed(&mut self) -> Option<Value> {
+        self.structured.as_mut()?.as_object_mut().filter(|keys| keys.len() == 1)?.remove(UPSTREAM_RESULT)
     }
 
     pub fn failed(self) -> Reply {

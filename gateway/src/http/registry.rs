@@ -1,7 +1,0 @@
-use axum::Router;
-
-use crate::Gateway;
-
-pub fn routes() -> Router<Gateway> {
-    Router::new()
-}
