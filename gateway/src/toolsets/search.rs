@@ -11,7 +11,7 @@ use crate::tool::{Call, Effect, Kind, Parameter, Reply, TEXT_BUDGET, Tool};
 /// How many skipped files an answer names.
 const LISTED_FILES: usize = 100;
 /// `index_all` does not wait for a larger vault to be mapped just to count its bridges.
-const MAPPED_NOTES: i64 = 2000;
+const MAPPED_NOTES: u64 = 2000;
 
 pub fn tools() -> Vec<Tool> {
     let text = |name, about| Parameter::optional(name, Kind::String, about);
@@ -201,11 +201,11 @@ async fn get_stats(call: Call) -> Result<Reply, Status> {
         ..IndexRequest::default()
     };
     let report = search::client(call.channel()).index(request).await?.into_inner();
-    Reply::object(counts(&call, &report, 0).await)
+    Reply::object(counts(&call, &report, u64::MAX).await)
 }
 
-async fn counts(call: &Call, report: &IndexReport, most_notes: i64) -> Value {
-    let mut counts = knowledge::counts(call, most_notes).await;
+async fn counts(call: &Call, report: &IndexReport, most_notes: u64) -> Value {
+    let mut counts = knowledge::counts(call, report.notes <= most_notes).await;
     let own = json!({
         "source": report.source,
         "revision": report.revision,

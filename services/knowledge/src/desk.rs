@@ -179,17 +179,6 @@ impl Desk {
         blocking(move || Arc::new(Map::new(vault, &vectors, threshold))).await
     }
 
-    /// The map, if it needs no computing.
-    pub fn cached_map(&self) -> Option<Arc<Map>> {
-        self.cache
-            .map
-            .try_lock()
-            .ok()?
-            .as_ref()
-            .map(|(_, map)| map.clone())
-            .filter(|map| Arc::ptr_eq(&map.vault, &self.vault))
-    }
-
     pub fn state(&self) -> Value {
         let stale = self.source.as_ref().ok().and_then(|source| source.stale.as_deref());
         let notes = self.vault.notes.len();

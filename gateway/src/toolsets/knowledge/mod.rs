@@ -227,10 +227,10 @@ pub async fn search_profile(call: &Call) -> Result<(Option<String>, String), Sta
     }
 }
 
-/// Bridges and profiles, or nulls where they are unknown. A vault of over `most_notes` is not mapped for this.
-pub async fn counts(call: &Call, most_notes: i64) -> Map<String, Value> {
-    let window = Window { source_name: call.text("source_name").to_owned(), limit: most_notes, ..Window::default() };
-    let answer = knowledge::client(call.channel()).count(window).await.ok();
+/// Bridges and profiles, or nulls where they are unknown. Counting them reads and maps every note.
+pub async fn counts(call: &Call, is_affordable: bool) -> Map<String, Value> {
+    let window = Window { source_name: call.text("source_name").to_owned(), ..Window::default() };
+    let answer = if is_affordable { knowledge::client(call.channel()).count(window).await.ok() } else { None };
     let known = answer.and_then(|answer| serde_json::from_str(&answer.into_inner().json).ok());
     known.unwrap_or_else(|| {
         ["bridges", "profiles", "active_profile"].into_iter().map(|key| (key.to_owned(), Value::Null)).collect()

@@ -147,6 +147,8 @@ impl Service {
             "reports": add_missing(&records, &mut batch, &contents.reports).await?.len(),
         });
         records.commit(batch).await?;
+        // If search is down, the next recall does this.
+        let _ = self.index_memory(caller).await;
         Ok(added)
     }
 }

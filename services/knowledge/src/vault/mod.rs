@@ -53,6 +53,8 @@ pub fn name_key(name: &str) -> String {
 
 pub enum Missed {
     NotFound(String),
+    /// With why the catalog skipped it.
+    Unread(String, String),
     Ambiguous(String, Vec<String>),
 }
 
@@ -60,6 +62,9 @@ impl Missed {
     pub fn refusal(&self) -> Value {
         match self {
             Missed::NotFound(name) => json!({ "status": "blocked", "error": "node_not_found", "node": name }),
+            Missed::Unread(name, why) => {
+                json!({ "status": "blocked", "error": "node_not_found", "node": name, "message": why })
+            }
             Missed::Ambiguous(name, matches) => {
                 json!({ "status": "blocked", "error": "ambiguous_node", "node": name, "matches": matches })
             }
@@ -71,6 +76,7 @@ impl From<Missed> for Status {
     fn from(missed: Missed) -> Status {
         match missed {
             Missed::NotFound(name) => Status::not_found(format!("node_not_found: the source has no note `{name}`")),
+            Missed::Unread(name, why) => Status::failed_precondition(format!("`{name}` is not indexed: {why}")),
             Missed::Ambiguous(name, matches) => {
                 Status::invalid_argument(format!("ambiguous_node: `{name}` could be any of {}", matches.join(", ")))
             }
@@ -158,6 +164,9 @@ impl Vault {
         let path = relative_path(name.trim_start_matches("[[").trim_end_matches("]]")).map_err(|_| not_found())?;
         if let Some(exact) = self.at(&path) {
             return Ok(exact);
+        }
+        if let Some((_, why)) = self.unread.iter().find(|(unread, _)| *unread == path) {
+            return Err(Missed::Unread(path, why.clone()));
         }
         let (key, ending) = (name_key(&path), format!("/{}.md", path.to_lowercase().trim_end_matches(".md")));
         let tests: [&dyn Fn(&Note) -> bool; 3] = [

@@ -17,15 +17,11 @@ const PROBE_DEADLINE: Duration = Duration::from_secs(60);
 const CALIBRATION_NOTES: usize = 200;
 
 impl Desk {
-    /// With a `limit`, a vault of more notes is not mapped just to count its bridges.
-    pub async fn count(&self, window: Window) -> Result<Value> {
-        let is_affordable = window.limit == 0 || self.vault.notes.len() as i64 <= window.limit;
-        let map = if is_affordable { Some(self.map().await?) } else { self.cached_map() };
+    pub async fn count(&self, _: Window) -> Result<Value> {
+        let map = self.map().await?;
         let profiles: Vec<Profile> = self.records.all().await?;
         let active = profiles.iter().find(|profile| profile.is_active).map(|profile| &profile.name);
-        Ok(
-            json!({ "bridges": map.map(|map| map.bridge_count()), "profiles": profiles.len(), "active_profile": active }),
-        )
+        Ok(json!({ "bridges": map.bridge_count(), "profiles": profiles.len(), "active_profile": active }))
     }
 
     /// Why nothing can be embedded, found by trying.
