@@ -208,15 +208,30 @@ async fn endpoints_are_named_under_their_prefixes() {
     let sandbox = Sandbox::new(&[
         ("routes.ts", "export const router = Router();\nfunction mounted() {}\nrouter.get('/a', mounted);"),
         ("server.ts", "import { router } from './routes';\napp.use('/api', router);"),
-        ("web.go", "package web\nfunc grouped() {}\nfunc routes(e *gin.Engine) {\n\tv1 := e.Group(\"/v1\")\n\tv1.GET(\"/b\", grouped)\n}"),
-        ("src/lib.rs", "fn nested() {}\nfn api() -> Router { Router::new().route(\"/c\", get(nested)) }\nfn all() -> Router { Router::new().nest(\"/v2\", api()) }"),
+        (
+            "web.go",
+            "package web\nfunc grouped() {}\nfunc routes(e *gin.Engine) {\n\tv1 := e.Group(\"/v1\")\n\tv1.GET(\"/b\", grouped)\n}",
+        ),
+        (
+            "src/lib.rs",
+            "fn nested() {}\nfn api() -> Router { Router::new().route(\"/c\", get(nested)) }\nfn all() -> Router { Router::new().nest(\"/v2\", api()) }",
+        ),
         ("Shop.java", "@RequestMapping(\"/shop\") class Shop { @GetMapping(\"/d\") void annotated() {} }"),
         ("site/urls.py", "from django.urls import path, include\nurlpatterns = [path('blog/', include('blog.urls'))]"),
         ("blog/urls.py", "from django.urls import path\ndef included(): ...\nurlpatterns = [path('e/', included)]"),
     ]);
     let client = sandbox.mcp().await;
-    let routes = [("mounted", "GET /api/a"), ("grouped", "GET /v1/b"), ("nested", "GET /v2/c"), ("annotated", "GET /shop/d"), ("included", "ANY /blog/e")];
+    let routes = [
+        ("mounted", "GET /api/a"),
+        ("grouped", "GET /v1/b"),
+        ("nested", "GET /v2/c"),
+        ("annotated", "GET /shop/d"),
+        ("included", "ANY /blog/e"),
+    ];
     for (handler, route) in routes {
-        assert_eq!(strings(&client.call("impact", json!({ "targets": [handler], "depth": 0 })).await["endpoints"], "name"), [route]);
+        assert_eq!(
+            strings(&client.call("impact", json!({ "targets": [handler], "depth": 0 })).await["endpoints"], "name"),
+            [route]
+        );
     }
 }

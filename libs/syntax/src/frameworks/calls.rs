@@ -169,7 +169,7 @@ fn prefix_of(facts: &Facts, call: &Call, mounts: &[&Call]) -> String {
         let mut mounted = chain(facts, mount.arguments[mount.arguments.len() - 1]);
         let is_ours = |link: ExprId| {
             link == call.site.expr
-                || facts.expr(link) == Expr::Def(call.site.owner)
+                || name_of(facts, link) == Some(facts.text(facts.def(call.site.owner).name))
                 || links.contains(&link) && parts(facts, link).is_some()
         };
         mounted.any(is_ours)

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::collections::hash_map::Entry;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use sightline_proto::graph::Symbol;
@@ -122,8 +123,8 @@ impl<'a> Walk<'a> {
                 if self.dispatched.insert(node.key) {
                     self.dispatch(node, &step);
                 }
-            } else if !self.steps.contains_key(&node.key) {
-                self.steps.insert(node.key, step.clone());
+            } else if let Entry::Vacant(slot) = self.steps.entry(node.key) {
+                slot.insert(step.clone());
                 self.visit(node, &step);
             }
         }
@@ -134,7 +135,10 @@ impl<'a> Walk<'a> {
     /// it: that caller has an edge of its own.
     fn dependents(&self, node: NodeKey) -> impl Iterator<Item = (NodeKey, EdgeKind)> + use<'a> {
         let seen = &self.view.evidence.seen;
-        let counts = move |site: &&HalfEdge| site.resolution != Resolution::Argument || seen.contains_key(&EdgeKey { from: site.other, to: node, kind: site.kind });
+        let counts = move |site: &&HalfEdge| {
+            site.resolution != Resolution::Argument
+                || seen.contains_key(&EdgeKey { from: site.other, to: node, kind: site.kind })
+        };
         self.view.sites(node, Side::In).filter(counts).map(|site| (site.other, site.kind))
     }
 
@@ -156,7 +160,8 @@ impl<'a> Walk<'a> {
         };
         for (dependent, kind) in self.dependents(node.key) {
             // Importing a name breaks only when the name goes; a file's variables have no nodes, so its importers count.
-            let counts = kind != EdgeKind::Imports || node.role() == Role::File && (step.standing == Standing::Seed || node.is_in_tests());
+            let counts = kind != EdgeKind::Imports
+                || node.role() == Role::File && (step.standing == Standing::Seed || node.is_in_tests());
             let is_declaration = kind == EdgeKind::MapsTo
                 && self.view.graph.node(dependent).is_some_and(|node| node.role() == Role::Resource);
             if let Some(verb) = verb(kind).filter(|_| counts && !(is_declaration && self.is_twin(dependent))) {

@@ -25,6 +25,8 @@ pub struct Locator<'a> {
     changed: BTreeSet<&'a str>,
     /// The root that was given, and the one that fits, if they differ.
     moved: Option<(String, String)>,
+    /// The log carries hashes, so the files that map are known to be of its version.
+    is_verified: bool,
 }
 
 impl<'a> Locator<'a> {
@@ -46,7 +48,7 @@ impl<'a> Locator<'a> {
             }
         }
         let moved = (root != given && !request.log_root.is_empty()).then_some((given, root));
-        Locator { files, changed, moved }
+        Locator { files, changed, moved, is_verified: !request.hashes.is_empty() }
     }
 
     pub fn callee(&self, Function { file, qualname, line }: &Function) -> Option<&'a Node> {
@@ -122,7 +124,7 @@ impl<'a> Locator<'a> {
         warnings.extend(
             self.moved.iter().map(|(given, found)| format!("the log's paths fit the root {found}, not {given}")),
         );
-        if shifted > 0 {
+        if shifted > 0 && !self.is_verified {
             warnings
                 .push(format!("{shifted} calls match by name but not by line, so the log may be of another version"));
         }
