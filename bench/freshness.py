@@ -74,7 +74,7 @@ def main(django: Path, scratch: Path) -> None:
     time.sleep(20)
     before = store_state(data)
     time.sleep(IDLE_S)
-    idle_changes = len(set(store_state(data)) ^ set(before))
+    idle_changes = sorted({Path(name).name for name, _, _ in set(store_state(data)) ^ set(before)})
     client.close()
 
     tenfold = multiply(django, scratch / "ten", "django", 10)

@@ -110,6 +110,10 @@ impl Catalog {
         }
         loop {
             tokio::time::sleep(Duration::from_secs(seconds.into())).await;
+            // Even a read touches SQLite's shared-memory file, so a local store without mirrors is left alone.
+            if !self.db.is_postgres() && !self.data_folder.join("git").exists() {
+                continue;
+            }
             if let Err(error) = self.refresh_due(now_ms() - i64::from(seconds) * 900).await {
                 tracing::warn!(error = error.message(), "git sources were not polled");
             }
