@@ -14,7 +14,7 @@ x-stored: &stored
 x-role: &role
   build: .
   restart: unless-stopped
-  stop_grace_period: 30s
+  stop_grace_period: 45s
   environment: *common
   depends_on:
     nats: { condition: service_healthy }

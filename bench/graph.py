@@ -58,7 +58,7 @@ def main(django: Path, codegraph: str, scratch: Path) -> None:
     client = sightline(folder, scratch / "data")
     local_ms = warm_context_ms(client.call)
     client.close()
-    with Cluster(scratch / "cluster") as cluster:
+    with tempfile.TemporaryDirectory() as servers, Cluster(Path(servers)) as cluster:
         cluster.start("indexer")
         cluster.start("catalog", folder)
         cluster.start("graph")

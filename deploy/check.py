@@ -8,46 +8,25 @@ from __future__ import annotations
 
 import base64
 import contextlib
-import glob
 import json
 import os
-import shutil
-import socket
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "bench"))
-from cluster import TOKEN, HttpClient, free_port  # noqa: E402
+from cluster import TOKEN, HttpClient, free_port, serving, start_servers  # noqa: E402
 from harness import SIGHTLINE  # noqa: E402
 
 Role = tuple[list[str], dict[str, str]]
-NOBODY = 65534 if os.geteuid() == 0 else None
 
 
 def run(*command: str | Path, **options: Any) -> str:
     return str(subprocess.run(command, check=True, text=True, stdout=subprocess.PIPE, **options).stdout)
-
-
-@contextlib.contextmanager
-def serving(port: int, *command: str | Path, **options: Any) -> Iterator[None]:
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options)
-    try:
-        while True:
-            with socket.socket() as probe:
-                if probe.connect_ex(("127.0.0.1", port)) == 0:
-                    break
-            assert process.poll() is None, f"{command} exited"
-            time.sleep(0.1)
-        yield
-    finally:
-        process.terminate()
-        process.wait()
 
 
 def start_kubernetes(stack: contextlib.ExitStack, folder: Path) -> None:
@@ -92,8 +71,11 @@ def chart_roles() -> dict[str, Role]:
     run("kubectl", "label", "namespace", "strict", "pod-security.kubernetes.io/enforce=restricted")
     run("helm", "install", "sightline", chart)
     secret = objects("secrets")
-    options = "roles.indexer.autoscaling.mode=cpu,ingress.enabled=true,ingress.host=a.example.com,ingress.tlsSecret=t"
-    run("helm", "upgrade", "sightline", chart, "--set", options)
+    run("helm", "upgrade", "sightline", chart, "--values", ROOT / "deploy/example-values.yaml")
+    on_queues = "roles.indexer.autoscaling.mode=keda,roles.embedder.autoscaling.mode=keda,keda.prometheusUrl=http://p"
+    # The API server lacks these two kinds, so they are only rendered.
+    rendered = run("helm", "template", chart, "--set", f"{on_queues},serviceMonitor.enabled=true")
+    assert (rendered.count("kind: ScaledObject"), rendered.count("kind: ServiceMonitor")) == (2, 1)
     before, after = (next(s["data"] for s in all_ if s["type"] == "Opaque") for all_ in (secret, objects("secrets")))
     assert before == after, "an upgrade changed the generated secrets"
 
@@ -120,27 +102,11 @@ def compose_roles() -> dict[str, Role]:
     return {name: (one["command"], one["environment"]) for name, one in services.items() if "build" in one}
 
 
-def start_servers(stack: contextlib.ExitStack, folder: Path) -> dict[str, str]:
-    nats, port, data = free_port(), free_port(), folder / "postgres"
-    stack.enter_context(serving(nats, "nats-server", "-a", "127.0.0.1", "-p", str(nats), "-js", "-sd", folder))
-    programs = Path(max(glob.glob("/usr/lib/postgresql/*/bin/initdb"), default=shutil.which("initdb") or "")).parent
-    folder.chmod(0o777)
-    run(programs / "initdb", "-D", data, "-U", "postgres", "-A", "trust", "--no-sync", user=NOBODY, cwd=folder)
-    options = ["-h", "127.0.0.1", "-p", str(port), "-k", "", "-N", "300"]
-    stack.enter_context(serving(port, programs / "postgres", "-D", data, *options, user=NOBODY, cwd=folder))
-    run(programs / "pg_isready", "-h", "127.0.0.1", "-p", str(port), "-t", "30")
-    return {
-        "SIGHTLINE_NATS_URL": f"nats://127.0.0.1:{nats}",
-        "SIGHTLINE_DATABASE_URL": f"postgres://postgres@127.0.0.1:{port}/postgres",
-        "SIGHTLINE_QDRANT_URL": os.environ.get("SIGHTLINE_QDRANT_URL", ""),
-        "SIGHTLINE_ADMIN_TOKEN": TOKEN,
-    }
-
-
 def query(roles: dict[str, Role]) -> None:
     assert not any("SIGHTLINE_DATABASE_URL" in roles[role][1] for role in ("lsp", "tracer"))
     with tempfile.TemporaryDirectory() as temporary, contextlib.ExitStack() as stack:
         addresses, ports = start_servers(stack, Path(temporary)), {role: free_port() for role in roles}
+        addresses.update(SIGHTLINE_QDRANT_URL=os.environ.get("SIGHTLINE_QDRANT_URL", ""), SIGHTLINE_ADMIN_TOKEN=TOKEN)
         for role, (arguments, rendered) in roles.items():
             env = {**os.environ, **{name: addresses.get(name, value) for name, value in rendered.items()}}
             # What the image sets.

@@ -11,6 +11,11 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const ABSENT_WHEN_UNSET: &str = "#[serde(skip_serializing_if = \"Option::is_none\")]";
 
+/// The messages that REST routes take or give, and whose schemas go into the OpenAPI document.
+const REST_BODIES: &str = "catalog.Workspace catalog.WorkspaceName catalog.Token catalog.CreateTokenRequest \
+    catalog.NewToken catalog.Source catalog.AddSourceRequest catalog.SyncReport catalog.SkippedFile catalog.File \
+    catalog.Manifest catalog.Hashes catalog.AuditEntry lineai.Host overlay.Call overlay.Trace";
+
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=sightline");
     let out = PathBuf::from(env::var("OUT_DIR")?);
@@ -21,7 +26,10 @@ fn main() -> Result<()> {
     compiler.include_imports(true).include_source_info(true).open_files(files).map_err(|error| format!("{error:?}"))?;
     fs::write(out.join("descriptors.bin"), compiler.encode_file_descriptor_set())?;
 
-    tonic_prost_build::configure()
+    let with_schema = |builder: tonic_prost_build::Builder, message: &str| {
+        builder.type_attribute(format!(".sightline.{message}"), "#[derive(schemars::JsonSchema)]")
+    };
+    (REST_BODIES.split_whitespace().fold(tonic_prost_build::configure(), with_schema))
         .build_transport(false)
         .emit_rerun_if_changed(false)
         .btree_map(".")

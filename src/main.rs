@@ -1,6 +1,8 @@
 //! The `sightline` command.
 
+mod admin;
 mod commands;
+mod relay;
 mod remote;
 mod roles;
 mod terminal;

@@ -7,11 +7,12 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use base64::Engine;
 use indicatif::ProgressBar;
-use reqwest::{Method, Url};
+use reqwest::header::RETRY_AFTER;
+use reqwest::{Method, RequestBuilder, StatusCode, Url};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use sightline_catalog::{Admission, Entry, read_tree};
+use sightline_catalog::{Admission, Entry};
 use sightline_proto::catalog::{Hashes, Manifest, SyncReport};
 use sightline_settings::{Setting, Settings};
 
@@ -19,12 +20,15 @@ pub const TOKEN: Setting = Setting::new("SIGHTLINE_TOKEN", "The bearer token tha
 
 const UPLOAD_BYTES: usize = 4 << 20;
 const ATTEMPTS: u32 = 4;
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 pub struct Remote {
     http: reqwest::Client,
     /// The server, or one of its workspaces, without a final slash.
     base: String,
     token: String,
+    /// What the URL asked for.
+    pub toolsets: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -38,48 +42,79 @@ pub struct Pushed {
 impl Remote {
     /// `url` may be the server's, a workspace's, or the MCP endpoint of either.
     pub fn new(url: &str, settings: &Settings) -> Result<Remote> {
-        Url::parse(url)
-            .ok()
-            .filter(|url| url.scheme().starts_with("http"))
-            .with_context(|| format!("`{url}` is not an http or https URL"))?;
+        let parsed = Url::parse(url).ok().filter(|url| url.scheme().starts_with("http"));
+        let parsed = parsed.with_context(|| format!("`{url}` is not an http or https URL"))?;
         let base = url.split('?').next().unwrap_or(url).trim_end_matches('/');
-        let http = reqwest::Client::builder().connect_timeout(Duration::from_secs(15)).build()?;
-        Ok(Remote { http, base: base.strip_suffix("/mcp").unwrap_or(base).to_owned(), token: settings.require(TOKEN)? })
+        Ok(Remote {
+            http: reqwest::Client::builder().connect_timeout(Duration::from_secs(15)).build()?,
+            base: base.strip_suffix("/mcp").unwrap_or(base).to_owned(),
+            token: settings.require(TOKEN)?,
+            toolsets: parsed.query_pairs().find(|(name, _)| name == "toolsets").map(|(_, list)| list.into_owned()),
+        })
     }
 
-    /// The `data` of the answer. A request other than one that adds a source is safe to repeat, and is retried.
+    /// Outside any workspace that the URL named.
+    pub fn at_root(self) -> Remote {
+        Remote { base: self.base.rsplit_once("/workspaces/").map_or(&*self.base, |(root, _)| root).to_owned(), ..self }
+    }
+
+    pub fn in_workspace(self, name: Option<&str>) -> Remote {
+        let Some(name) = name else { return self };
+        let root = self.at_root();
+        Remote { base: format!("{}/workspaces/{name}", root.base), ..root }
+    }
+
+    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.http.request(method, format!("{}{path}", self.base)).bearer_auth(&self.token)
+    }
+
+    pub fn unreachable(&self) -> String {
+        format!("cannot reach {}", self.base)
+    }
+
+    pub fn refusal(&self, status: StatusCode, answer: &Value) -> String {
+        let cause = answer["error"]["message"].as_str().unwrap_or("is it a Sightline endpoint?");
+        format!("{} answered {status}: {cause}", self.base)
+    }
+
+    /// The `data` of the answer. A request that creates nothing is safe to repeat, and is retried.
     pub async fn send<T: DeserializeOwned>(&self, method: Method, path: &str, body: &impl Serialize) -> Result<T> {
+        let has_body = [Method::POST, Method::PUT].contains(&method);
         let request = || {
-            self.http.request(method.clone(), format!("{}{path}", self.base)).bearer_auth(&self.token).json(body).send()
+            let request = self.request(method.clone(), path);
+            if has_body { request.json(body) } else { request }.send()
         };
+        let creates = method == Method::POST && ["/sources", "/tokens", "/workspaces"].contains(&path);
         let mut response = request().await;
-        for attempt in (1..ATTEMPTS).filter(|_| path != "/sources") {
-            if response.as_ref().is_ok_and(|response| !matches!(response.status().as_u16(), 429 | 502..=504)) {
-                break;
-            }
-            tokio::time::sleep(Duration::from_millis(200 << attempt)).await;
+        for attempt in (1..ATTEMPTS).filter(|_| !creates) {
+            let asked_pause = match &response {
+                Ok(response) if !matches!(response.status().as_u16(), 429 | 502..=504) => break,
+                Ok(response) => response.headers().get(RETRY_AFTER).and_then(|time| time.to_str().ok()?.parse().ok()),
+                Err(_) => None,
+            };
+            let pause = asked_pause.map_or(Duration::from_millis(200 << attempt), Duration::from_secs);
+            tokio::time::sleep(pause.min(LONGEST_PAUSE)).await;
             response = request().await;
         }
-        let response = response.with_context(|| format!("cannot reach {}", self.base))?;
+        let response = response.with_context(|| self.unreachable())?;
         let (status, mut answer) = (response.status(), response.json::<Value>().await.unwrap_or_default());
         if !status.is_success() {
-            bail!(
-                "{} answered {status}: {}",
-                self.base,
-                answer["error"]["message"].as_str().unwrap_or("is it a Sightline endpoint?")
-            );
+            bail!(self.refusal(status, &answer));
         }
         serde_json::from_value(answer.get_mut("data").map(Value::take).unwrap_or_default())
             .context("the answer is not Sightline's")
     }
 
     /// Sends the manifest, then the contents that the server lacks, then publishes.
-    pub async fn push(&self, folder: &Path, name: &str, settings: &Settings, bar: &ProgressBar) -> Result<Pushed> {
-        let admission = Admission::from_settings(settings)?;
-        let entries = read_tree(&folder.to_string_lossy(), admission, &settings.data_folder()?)?;
-        let manifest = Manifest { name: name.to_owned(), files: entries.map(|entry| entry.file).collect() };
-        let path = format!("/sources/{name}/manifest");
-        let Hashes { hashes } = self.send(Method::POST, &path, &manifest).await?;
+    pub async fn push(
+        &self,
+        folder: &Path,
+        manifest: &Manifest,
+        admission: Admission,
+        bar: &ProgressBar,
+    ) -> Result<Pushed> {
+        let path = format!("/sources/{}/manifest", manifest.name);
+        let Hashes { hashes } = self.send(Method::POST, &path, manifest).await?;
         let (uploaded, mut lacking) = (hashes.len(), hashes.into_iter().collect::<HashSet<String>>());
         let wanted: Vec<_> = manifest.files.iter().filter(|file| lacking.remove(&file.hash)).collect();
         bar.set_length(wanted.iter().map(|file| file.size).sum());
@@ -101,6 +136,6 @@ impl Remote {
             bar.inc(bytes as u64);
         }
         bar.set_message("indexing");
-        Ok(Pushed { report: self.send(Method::PUT, &path, &manifest).await?, uploaded })
+        Ok(Pushed { report: self.send(Method::PUT, &path, manifest).await?, uploaded })
     }
 }

@@ -40,9 +40,9 @@ impl Role {
 
 pub fn known_settings() -> Vec<Setting> {
     let groups = [
-        &[sightline_settings::DATA],
+        &[sightline_settings::DATA][..],
         crate::commands::SETTINGS,
-        sightline_gateway::SETTINGS,
+        &sightline_gateway::settings(),
         sightline_bus::SETTINGS,
         sightline_store::SETTINGS,
         sightline_telemetry::SETTINGS,
@@ -86,8 +86,16 @@ pub async fn start(roles: &[Role], settings: &Settings) -> Result<Gateway> {
 
 /// Runs `work` with every service in this process, and stops them afterwards or on a signal.
 pub async fn with_services<T>(settings: &Settings, work: impl AsyncFnOnce(&Gateway) -> Result<T>) -> Result<T> {
+    with_roles(&[Role::All], settings, work).await
+}
+
+pub async fn with_roles<T>(
+    roles: &[Role],
+    settings: &Settings,
+    work: impl AsyncFnOnce(&Gateway) -> Result<T>,
+) -> Result<T> {
     let signalled = stop_signal()?;
-    let gateway = start(&[Role::All], settings).await?;
+    let gateway = start(roles, settings).await?;
     let outcome = tokio::select! {
         outcome = work(&gateway) => outcome,
         () = signalled => Err(anyhow::anyhow!("interrupted")),

@@ -1,7 +1,5 @@
 //! End-to-end tests, through the real binary. They share one test binary, as linking is the slow part of a build.
 
-mod access;
-mod cluster;
 mod crashes;
 mod folders;
 mod git;
@@ -15,4 +13,5 @@ mod push;
 mod registry;
 mod search;
 mod support;
+mod team;
 mod trace;

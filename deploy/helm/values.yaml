@@ -12,6 +12,21 @@ existingSecret: ""
 # Settings for every role, such as OTEL_EXPORTER_OTLP_ENDPOINT. See docs/settings.md. Put no secret here.
 env: {}
 
+# Sign-in through an identity provider; off without an issuer. See docs/access.md.
+oidc:
+  issuer: ""
+  # Such as `payments=payments:read+write` and `sre=operator`.
+  grants: []
+  # Default: the public URL.
+  audience: ""
+  groupsClaim: groups
+# Where clients reach the gateway. Default: the ingress's host.
+publicUrl: ""
+
+# A Secret to mount in every pod at /etc/sightline/tls, for the certificates of outside servers. Name its files in `env`
+# (SIGHTLINE_NATS_CA, SSL_CERT_FILE) or in the database's URL (sslrootcert).
+tlsSecret: ""
+
 # Lets tokens with the `execute` scope run code in the lsp and tracer pods. That is operator-level trust.
 execute: false
 
@@ -19,16 +34,19 @@ execute: false
 defaults:
   replicas: 1
   env: {}
+  # Secrets whose keys are settings, such as SIGHTLINE_EMBED_KEY.
+  envSecrets: []
   resources:
     requests: { cpu: 50m, memory: 128Mi }
     limits: { memory: 1Gi }
   nodeSelector: {}
   tolerations: []
   autoscaling:
-    # `none`, `cpu`, or `keda` for the depth of the role's work queue.
+    # `none`, `cpu`, or, for the indexer and the embedder, `keda`: on the work that waits for them.
     mode: none
     maxReplicas: 8
     cpuPercent: 70
+    # Index jobs, or batches of texts.
     jobsPerReplica: 10
 
 roles:
@@ -38,6 +56,7 @@ roles:
     replicas: 2
     resources: { requests: { cpu: 500m } }
   embedder:
+    autoscaling: { jobsPerReplica: 2 }
     resources: { requests: { cpu: 500m, memory: 256Mi } }
   graph:
     resources: { requests: { memory: 512Mi }, limits: { memory: 4Gi } }
@@ -89,6 +108,10 @@ ingress:
   className: ""
   annotations: {}
   tlsSecret: ""
+
+keda:
+  # The Prometheus that scrapes this release. Without it, only the indexer can scale, and only on the bundled NATS.
+  prometheusUrl: ""
 
 networkPolicy:
   enabled: true

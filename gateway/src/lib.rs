@@ -1,6 +1,8 @@
 //! The front door: MCP over stdio and HTTP, and REST. It authenticates, then turns each call into bus requests.
 //! It holds no domain logic, and no state that a second replica lacks.
 
+mod access;
+mod call;
 pub mod http;
 pub mod mcp;
 pub mod tool;
@@ -8,14 +10,16 @@ pub mod toolsets;
 
 use std::sync::Arc;
 
-use serde_json::{Map, Value};
+use access::Access;
 use sightline_bus::Bus;
-use sightline_proto::Caller;
 use sightline_settings::{Setting, Settings};
-use tool::{Call, Reply, Tool};
-use tracing::Instrument;
+use tokio_util::sync::CancellationToken;
+use tool::Tool;
 
-pub const SETTINGS: &[Setting] = &[http::ADMIN_TOKEN, http::ALLOWED_HOSTS, http::ALLOWED_ORIGINS, toolsets::TOOLSETS];
+pub fn settings() -> Vec<Setting> {
+    [&access::settings()[..], &[http::ALLOWED_HOSTS, http::ALLOWED_ORIGINS, call::AUDIT_READS, toolsets::TOOLSETS]]
+        .concat()
+}
 
 /// A cheap handle.
 #[derive(Clone)]
@@ -23,23 +27,25 @@ pub struct Gateway {
     pub bus: Bus,
     pub settings: Arc<Settings>,
     pub tools: Arc<[Tool]>,
+    /// Cancel it to end open-ended streams, so that the port can close while the services still answer.
+    pub draining: CancellationToken,
+    access: Arc<Access>,
+    audits_reads: bool,
 }
 
 impl Gateway {
     pub fn new(bus: &Bus, settings: &Settings) -> anyhow::Result<Gateway> {
-        Ok(Gateway { bus: bus.clone(), settings: Arc::new(settings.clone()), tools: toolsets::all(settings)?.into() })
+        Ok(Gateway {
+            bus: bus.clone(),
+            settings: Arc::new(settings.clone()),
+            tools: toolsets::all(settings)?.into(),
+            draining: bus.stopping(),
+            access: Arc::new(Access::new(settings)?),
+            audits_reads: settings.is_on(call::AUDIT_READS)?,
+        })
     }
 
     pub fn tool(&self, name: &str) -> Option<&Tool> {
         self.tools.iter().find(|tool| tool.name == name)
-    }
-
-    /// A tool call's whole path, however it arrived. Every failure becomes a reply.
-    pub async fn call(&self, tool: &Tool, caller: Caller, arguments: Map<String, Value>) -> Reply {
-        let run = async {
-            let arguments = tool.check_arguments(arguments)?;
-            tool.run(Call { gateway: self.clone(), caller, arguments }).await
-        };
-        run.instrument(tracing::info_span!("tool", otel.name = tool.name)).await.unwrap_or_else(Reply::from)
     }
 }

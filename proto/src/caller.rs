@@ -63,6 +63,10 @@ impl Caller {
         Err(Status::permission_denied(format!("this needs the `{}` scope; ask for a token that has it", scope.name())))
     }
 
+    pub fn require_operator(&self) -> Result<(), Status> {
+        if self.operator { Ok(()) } else { Err(Status::permission_denied("this needs an operator's token")) }
+    }
+
     /// Refuses `what` to anyone but the user of this machine.
     pub fn require_local(&self, what: &str) -> Result<(), Status> {
         if self.local {

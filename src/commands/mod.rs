@@ -1,5 +1,6 @@
 //! The subcommands, one module each.
 
+mod audit;
 mod call;
 mod doctor;
 mod index;
@@ -25,6 +26,10 @@ use sightline_gateway::mcp::local_caller;
 use sightline_proto::{Caller, catalog};
 use sightline_settings::{Setting, Settings};
 use tracing::Level;
+
+use crate::admin::Admin;
+use crate::remote::Remote;
+use crate::roles::{Role, with_roles};
 
 pub const SETTINGS: &[Setting] =
     &[mcp::VAULT, serve::LISTEN, serve::GRPC_LISTEN, crate::remote::TOKEN, source::GIT_TOKEN];
@@ -59,6 +64,8 @@ pub enum Command {
     Workspace(workspace::Args),
     /// Manage bearer tokens
     Token(token::Args),
+    /// Show who did what in a workspace
+    Audit(audit::Args),
     /// Manage the workspace's other MCP servers
     Registry(registry::Args),
     /// Print the reference of tools or of settings, as Markdown
@@ -87,6 +94,7 @@ impl Command {
             Command::Doctor(args) => args.run(settings).await,
             Command::Reference(args) => args.run(),
             Command::Token(args) => args.run(settings).await,
+            Command::Audit(args) => args.run(settings).await,
             Command::Registry(args) => args.run(settings).await,
         }
     }
@@ -119,6 +127,33 @@ impl Place {
         } else {
             self.caller(bus).await
         }
+    }
+}
+
+/// Which workspace a command administers: one of this machine's store, or one of a team endpoint.
+#[derive(clap::Args)]
+pub struct Team {
+    #[command(flatten)]
+    place: Place,
+    /// Act on a team endpoint instead of this machine's store. The token comes from SIGHTLINE_TOKEN
+    #[arg(long, global = true, value_name = "URL", conflicts_with = "dir")]
+    remote: Option<String>,
+}
+
+impl Team {
+    fn remote(&self, settings: &Settings) -> Result<Option<Remote>> {
+        let open = |url| Ok(Remote::new(url, settings)?.in_workspace(self.place.workspace.as_deref()));
+        self.remote.as_deref().map(open).transpose()
+    }
+
+    async fn administer<T>(&self, settings: &Settings, work: impl AsyncFnOnce(Admin) -> Result<T>) -> Result<T> {
+        if let Some(remote) = self.remote(settings)? {
+            return work(Admin::Remote(remote)).await;
+        }
+        with_roles(&[Role::Catalog], settings, async |gateway| {
+            work(Admin::Local(catalog::client(gateway.bus.channel(&self.place.team_caller(&gateway.bus).await?)))).await
+        })
+        .await
     }
 }
 

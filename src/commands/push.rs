@@ -2,6 +2,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use sightline_catalog::{Admission, read_tree, short_name};
+use sightline_proto::catalog::Manifest;
 use sightline_settings::Settings;
 
 use crate::remote::Remote;
@@ -26,9 +28,12 @@ impl Args {
     pub async fn run(self, settings: Settings) -> Result<ExitCode> {
         let folder =
             self.dir.canonicalize().with_context(|| format!("the folder {} cannot be opened", self.dir.display()))?;
-        let name = self.name.unwrap_or_else(|| sightline_catalog::short_name(&folder));
+        let name = self.name.unwrap_or_else(|| short_name(&folder));
         let bar = progress_bar("{bytes}/{total_bytes}")?.with_message("sending");
-        let pushed = Remote::new(&self.remote, &settings)?.push(&folder, &name, &settings, &bar).await;
+        let (remote, admission) = (Remote::new(&self.remote, &settings)?, Admission::from_settings(&settings)?);
+        let files = read_tree(&folder.to_string_lossy(), admission, &settings.data_folder()?)?.map(|entry| entry.file);
+        let manifest = Manifest { name: name.clone(), files: files.collect(), ..Manifest::default() };
+        let pushed = remote.push(&folder, &manifest, admission, &bar).await;
         bar.finish_and_clear();
         let pushed = pushed?;
         let (report, revision) = (&pushed.report, pushed.report.source.as_ref().map_or(0, |source| source.revision));

@@ -63,7 +63,7 @@ impl Args {
             })
             .await?;
         }
-        let mut router = health_routes(bus);
+        let mut router = health_routes(&gateway);
         if Role::Gateway.is_among(&self.role) {
             if settings.get(ADMIN_TOKEN).is_none() {
                 once_catalog_answers(async || show_first_token(bus).await).await?;
@@ -72,15 +72,16 @@ impl Args {
             tracing::info!("MCP is at http://{address}/mcp");
         }
 
-        let (close, closing) = tokio::sync::oneshot::channel::<()>();
         let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
         let server = tokio::spawn(
-            axum::serve(listener, router).with_graceful_shutdown(async { _ = closing.await }).into_future(),
+            axum::serve(listener, router)
+                .with_graceful_shutdown(gateway.draining.clone().cancelled_owned())
+                .into_future(),
         );
         signalled.await;
         // HTTP drains first: its requests still need the services.
-        drop(close);
-        let _ = tokio::time::timeout(GRACE / 4, server).await;
+        gateway.draining.cancel();
+        let _ = tokio::time::timeout(GRACE, server).await;
         bus.stop(GRACE).await;
         Ok(ExitCode::SUCCESS)
     }

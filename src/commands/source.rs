@@ -10,7 +10,7 @@ use sightline_proto::catalog::{self, AddSourceRequest, Source, SourceSelector, S
 use sightline_proto::common::Empty;
 use sightline_settings::{Setting, Settings};
 
-use super::Place;
+use super::Team;
 use crate::remote::Remote;
 use crate::roles::with_services;
 use crate::terminal::{say_json, say_table, with_progress};
@@ -23,10 +23,7 @@ pub struct Args {
     #[command(subcommand)]
     action: Action,
     #[command(flatten)]
-    place: Place,
-    /// Act on a team endpoint instead of this machine's store. The token comes from SIGHTLINE_TOKEN
-    #[arg(long, global = true, value_name = "URL", conflicts_with_all = ["dir", "workspace"])]
-    remote: Option<String>,
+    team: Team,
     /// Print JSON
     #[arg(long, global = true)]
     json: bool,
@@ -93,11 +90,11 @@ impl Addition {
 
 impl Args {
     pub async fn run(self, settings: Settings) -> Result<ExitCode> {
-        let sources = match &self.remote {
-            Some(url) => remotely(self.action, &Remote::new(url, &settings)?, &settings).await?,
+        let sources = match self.team.remote(&settings)? {
+            Some(remote) => remotely(self.action, &remote, &settings).await?,
             None => {
                 with_services(&settings, async |gateway| {
-                    let caller = self.place.team_caller(&gateway.bus).await?;
+                    let caller = self.team.place.team_caller(&gateway.bus).await?;
                     with_progress(&gateway.bus, caller, async |caller| {
                         locally(self.action, &gateway.bus, &caller, &settings).await
                     })

@@ -2,12 +2,10 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use sightline_proto::Scope;
-use sightline_proto::catalog::{self, CreateTokenRequest, Token, TokenName};
-use sightline_proto::common::Empty;
+use sightline_proto::catalog::{CreateTokenRequest, Token};
 use sightline_settings::Settings;
 
-use super::Place;
-use crate::roles::with_services;
+use super::Team;
 use crate::terminal::{say, say_json, say_table};
 
 #[derive(clap::Args)]
@@ -15,7 +13,7 @@ pub struct Args {
     #[command(subcommand)]
     action: Action,
     #[command(flatten)]
-    place: Place,
+    team: Team,
     /// Print JSON
     #[arg(long, global = true)]
     json: bool,
@@ -51,28 +49,28 @@ fn parse_seconds(text: &str) -> Result<u64, String> {
 
 impl Args {
     pub async fn run(self, settings: Settings) -> Result<ExitCode> {
-        with_services(&settings, async |gateway| {
-            let mut catalog = catalog::client(gateway.bus.channel(&self.place.team_caller(&gateway.bus).await?));
-            match self.action {
-                Action::Create { name, scopes, expires_in, operator } => {
-                    let scopes = if operator { Scope::GRANTABLE.map(Scope::name).to_vec() } else { scopes };
-                    let request = CreateTokenRequest { name, scopes, expires_in_seconds: expires_in, operator };
-                    let made = catalog.create_token(request).await?.into_inner();
-                    if self.json { say_json(&made)? } else { say(made.secret) }
-                }
-                Action::List => {
-                    let tokens = catalog.list_tokens(Empty {}).await?.into_inner().tokens;
-                    if self.json {
-                        say_json(&tokens)?
-                    } else {
-                        say_table(["name", "scopes", "created", "ends"], tokens.into_iter().map(row))
+        self.team
+            .administer(&settings, async |admin| {
+                match self.action {
+                    Action::Create { name, scopes, expires_in, operator } => {
+                        let scopes = if operator { Scope::GRANTABLE.map(Scope::name).to_vec() } else { scopes };
+                        let request = CreateTokenRequest { name, scopes, expires_in_seconds: expires_in, operator };
+                        let made = admin.create_token(request).await?;
+                        if self.json { say_json(&made)? } else { say(made.secret) }
                     }
+                    Action::List => {
+                        let tokens = admin.list_tokens().await?;
+                        if self.json {
+                            say_json(&tokens)?
+                        } else {
+                            say_table(["name", "scopes", "created", "ends"], tokens.into_iter().map(row))
+                        }
+                    }
+                    Action::Revoke { name } => admin.revoke_token(name).await?,
                 }
-                Action::Revoke { name } => drop(catalog.revoke_token(TokenName { name }).await?),
-            }
-            Ok(ExitCode::SUCCESS)
-        })
-        .await
+                Ok(ExitCode::SUCCESS)
+            })
+            .await
     }
 }
 

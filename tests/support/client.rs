@@ -1,5 +1,5 @@
-use rmcp::model::{CallToolRequestParams, CallToolResult};
-use rmcp::service::RunningService;
+use rmcp::model::{CallToolRequestParams, CallToolResult, ProtocolVersion};
+use rmcp::service::{ClientLifecycleMode, ClientServiceExt, RunningService};
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
 use rmcp::{RoleClient, ServiceExt};
@@ -13,9 +13,17 @@ impl Client {
         Client(().serve(TokioChildProcess::new(tokio::process::Command::from(command)).unwrap()).await.unwrap())
     }
 
+    pub async fn stdio_without_handshake(command: std::process::Command) -> Client {
+        let transport = TokioChildProcess::new(tokio::process::Command::from(command)).unwrap();
+        Client(().serve_with_lifecycle(transport, discovery()).await.unwrap())
+    }
+
     pub async fn http(url: &str, token: &str) -> Client {
-        let config = StreamableHttpClientTransportConfig::with_uri(url).auth_header(token);
-        Client(().serve(StreamableHttpClientTransport::with_client(reqwest::Client::new(), config)).await.unwrap())
+        Client(().serve(over_http(url, token)).await.unwrap())
+    }
+
+    pub async fn without_handshake(url: &str, token: &str) -> Client {
+        Client(().serve_with_lifecycle(over_http(url, token), discovery()).await.unwrap())
     }
 
     pub async fn result(&self, tool: &str, arguments: Value) -> CallToolResult {
@@ -49,6 +57,15 @@ impl Client {
         assert_ne!(result.is_error, Some(true), "{tool} failed: {}", text_of(&result));
         text_of(&result)
     }
+}
+
+fn over_http(url: &str, token: &str) -> StreamableHttpClientTransport<reqwest::Client> {
+    let config = StreamableHttpClientTransportConfig::with_uri(url).auth_header(token);
+    StreamableHttpClientTransport::with_client(reqwest::Client::new(), config)
+}
+
+fn discovery() -> ClientLifecycleMode {
+    ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] }
 }
 
 fn text_of(result: &CallToolResult) -> String {

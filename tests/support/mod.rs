@@ -7,12 +7,26 @@ mod server;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 pub use client::Client;
 pub use project::{fixture, git, modules, strings};
 use serde_json::Value;
 pub use server::{ADMIN_TOKEN, Server};
+use sightline_testkit::PATIENCE;
 use tempfile::TempDir;
+
+/// Polls until `attempt` gives something.
+pub async fn eventually<T>(what: &str, mut attempt: impl AsyncFnMut() -> Option<T>) -> T {
+    let started = Instant::now();
+    loop {
+        if let Some(found) = attempt().await {
+            return found;
+        }
+        assert!(started.elapsed() < PATIENCE, "gave up waiting until {what}");
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+}
 
 /// A project folder, a store, a home folder and the variables that lead to them.
 pub struct Sandbox {
@@ -71,6 +85,12 @@ impl Sandbox {
         let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
         assert!(output.status.success(), "{arguments:?} failed: {stdout}{stderr}");
         stdout.trim_end().to_owned()
+    }
+
+    /// As [`Sandbox::run`], for a command that calls on a server in the test's own runtime.
+    pub async fn run_apart(&self, arguments: &[&str]) {
+        let output = tokio::process::Command::from(self.command(arguments)).output().await.unwrap();
+        assert!(output.status.success(), "{arguments:?} failed: {}", String::from_utf8_lossy(&output.stderr));
     }
 
     pub fn run_json(&self, arguments: &[&str]) -> Value {

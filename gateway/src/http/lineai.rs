@@ -1,21 +1,33 @@
 //! A workspace's own Lineai host.
 
-use axum::Router;
 use axum::extract::State;
-use axum::routing::get;
 use http::StatusCode;
+use schemars::JsonSchema;
 use serde::Deserialize;
+use sightline_proto::Scope;
 use sightline_proto::common::Empty;
-use sightline_proto::lineai::{self, HostLogin};
+use sightline_proto::lineai::{self, Host, HostLogin};
 
-use super::{ApiResult, Authenticated, Body, data};
+use super::route::Route;
+use super::{Api, ApiResult, Authenticated, Body, data};
 use crate::Gateway;
 
-pub fn routes() -> Router<Gateway> {
-    Router::new().route("/workspaces/{workspace}/lineai", get(show).put(set).delete(remove))
+pub fn add_routes(api: &mut Api) {
+    api.add::<(), Host, _>(
+        Route::new("GET /workspaces/{workspace}/lineai", "getLineaiHost", Scope::Read, "Shows the Lineai host"),
+        show,
+    );
+    api.add::<NewHost, Host, _>(
+        Route::new("PUT /workspaces/{workspace}/lineai", "setLineaiHost", Scope::Admin, "Sets the host and its login"),
+        set,
+    );
+    api.add::<(), (), _>(
+        Route::new("DELETE /workspaces/{workspace}/lineai", "deleteLineaiHost", Scope::Admin, "Forgets the host"),
+        remove,
+    );
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct NewHost {
     url: String,

@@ -4,7 +4,6 @@
 //! checksum, and names the client's event stream and cancellations on the bus.
 
 use std::convert::Infallible;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, RandomState};
 use std::sync::Arc;
 
 use axum::Router;
@@ -12,50 +11,42 @@ use axum::body::Body;
 use axum::extract::{Query, Request, State};
 use axum::response::sse::{Event, KeepAlive};
 use axum::response::{IntoResponse, Response, Sse};
-use axum::routing::any;
+use axum::routing::{MethodFilter, on};
 use futures::{StreamExt, stream};
 use http::{Method, StatusCode};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde::Deserialize;
 use serde_json::Value;
-use sightline_proto::{Caller, Status};
-use sightline_settings::Setting;
+use sightline_proto::{Caller, OrInternal, Status};
 
-use super::{ApiError, ApiResult, Authenticated};
+use super::guard::guarded;
+use super::route::{Needs, Route};
+use super::{ApiResult, Authenticated};
 use crate::Gateway;
 use crate::mcp::{Admission, Change, ClientKey, Server};
 use crate::toolsets::Selection;
-
-pub const ALLOWED_HOSTS: Setting = Setting::new(
-    "SIGHTLINE_ALLOWED_HOSTS",
-    "`Host` names that are answered. Default: loopback names when listening on loopback, else any.",
-);
-pub const ALLOWED_ORIGINS: Setting =
-    Setting::new("SIGHTLINE_ALLOWED_ORIGINS", "Web origins that may call `/mcp`. Default: none.");
 
 /// Room for an artifact sent as base64.
 const MAX_BODY_BYTES: usize = 48 << 20;
 /// `initialize` and cancellations are small, so larger bodies are not looked into.
 const MAX_PEEKED_BYTES: usize = 64 << 10;
+const MAX_SOURCE_BYTES: usize = 128;
 const SESSION_HEADER: &str = "mcp-session-id";
 
 #[derive(Deserialize)]
 struct Options {
     toolsets: Option<String>,
+    /// The source meant by calls that name none.
+    source: Option<String>,
 }
 
-pub fn routes(gateway: &Gateway, loopback: bool) -> Router<Gateway> {
+pub fn routes(gateway: &Gateway) -> Router<Gateway> {
+    // `Host` and `Origin` have been checked by the time a request gets here.
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_max_request_body_bytes(MAX_BODY_BYTES)
-        .with_allowed_origins(gateway.settings.list(ALLOWED_ORIGINS))
-        .enforce_origin_validation();
-    let config = match gateway.settings.list(ALLOWED_HOSTS) {
-        hosts if !hosts.is_empty() => config.with_allowed_hosts(hosts),
-        _ if loopback => config,
-        _ => config.disable_allowed_hosts(),
-    };
+        .disable_allowed_hosts();
     let server = Server::over_http(gateway.clone());
     let made = server.clone();
     let service =
@@ -66,9 +57,16 @@ pub fn routes(gateway: &Gateway, loopback: bool) -> Router<Gateway> {
                         Query(options): Query<Options>,
                         request: Request| async move {
         let selection = Selection::new(options.toolsets.as_deref(), &gateway.settings)?;
+        let caller = Caller { source: options.source.unwrap_or_default(), ..caller };
+        if caller.source.len() > MAX_SOURCE_BYTES {
+            return Err(Status::invalid_argument("`source` must be a source's name or id").into());
+        }
         endpoint.answer(gateway, caller, selection, request).await
     };
-    Router::new().route("/mcp", any(handler.clone())).route("/workspaces/{workspace}/mcp", any(handler))
+    let route = Route::new("POST /mcp", "mcp", Needs::AnyToken, "MCP").with_body_up_to(MAX_BODY_BYTES);
+    let handler =
+        guarded(gateway, &route, on(MethodFilter::POST.or(MethodFilter::GET).or(MethodFilter::DELETE), handler));
+    route.paths().iter().fold(Router::new(), |router, (path, _)| router.route(path, handler.clone()))
 }
 
 struct Endpoint {
@@ -87,23 +85,21 @@ impl Endpoint {
         let (mut head, body) = request.into_parts();
         let session = head.headers.get(SESSION_HEADER).map(|id| id.to_str().unwrap_or_default());
         let key = session.map(|id| client_key(&caller, id));
-        let body = axum::body::to_bytes(body, MAX_BODY_BYTES).await.map_err(|error| ApiError {
-            status: StatusCode::PAYLOAD_TOO_LARGE,
-            ..Status::invalid_argument(format!("the body cannot be read: {error}")).into()
-        })?;
+        let body = axum::body::to_bytes(body, MAX_BODY_BYTES).await.or_internal("read the body")?;
         let peeked = Some(&body).filter(|body| body.len() <= MAX_PEEKED_BYTES);
         let message: Value = peeked.and_then(|body| serde_json::from_slice(body).ok()).unwrap_or_default();
         let is_handshake = message["method"] == "initialize";
         let key = key.filter(|_| !is_handshake).transpose()?;
 
-        let (method, admission) = (head.method.clone(), Admission(Arc::new(head.clone())));
+        let (method, admission) = (head.method.clone(), head.extensions.get::<Admission>().cloned());
+        let admission = admission.ok_or_else(|| Status::internal("the request passed no guard"))?;
         head.extensions.insert(selection.clone());
         head.extensions.insert(caller.clone());
-        head.extensions.insert(admission.clone());
+        head.extensions.insert(tracing::Span::current());
         if let Some(key) = &key {
             head.extensions.insert(ClientKey(key.clone()));
         }
-        // Everything goes through rmcp first, which checks `Host` and `Origin` before it refuses a method.
+        // rmcp keeps no sessions here, so it refuses GET and DELETE, which are then answered below.
         let mut response = self.service.handle(Request::from_parts(head, Body::from(body))).await.into_response();
         let clients = &self.server.clients;
         match (key, method, response.status()) {
@@ -148,13 +144,12 @@ impl Endpoint {
 }
 
 fn random_id() -> String {
-    format!("{:016x}{:016x}", RandomState::new().hash_one(0), RandomState::new().hash_one(1))
+    hex::encode(rand::random::<[u8; 16]>())
 }
 
 fn session_id(caller: &Caller, random: &str) -> String {
-    let checksum =
-        BuildHasherDefault::<DefaultHasher>::default().hash_one((&caller.workspace, &caller.subject, random));
-    format!("{random}-{checksum:016x}")
+    let checksum = blake3::hash([&caller.workspace, &caller.subject, random].join("\n").as_bytes()).to_hex();
+    format!("{random}-{}", &checksum[..16])
 }
 
 /// The key includes the caller, so even a forged id reaches nobody else's client.

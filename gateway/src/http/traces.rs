@@ -2,32 +2,42 @@
 
 use std::collections::BTreeMap;
 
-use axum::Router;
-use axum::extract::{DefaultBodyLimit, Path, Query, State};
-use axum::routing::{delete, get};
+use axum::extract::{Path, Query, State};
 use http::StatusCode;
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
-use sightline_proto::Status;
+use serde_json::{Value, json};
 use sightline_proto::graph::Selector;
-use sightline_proto::overlay::{self, Call, MergeRequest};
+use sightline_proto::overlay::{self, Call, MergeRequest, Trace};
+use sightline_proto::{Scope, Status};
 
-use super::{ApiResult, Authenticated, Body, data};
+use super::route::Route;
+use super::{Api, ApiResult, Authenticated, Body, Created, created, data};
 use crate::Gateway;
 
 const MAX_BODY_BYTES: usize = 64 << 20;
 
-/// Without a workspace in the path, they mean the token's.
-pub fn routes() -> Router<Gateway> {
-    let traces = Router::new()
-        .route("/traces", get(list).post(upload).layer(DefaultBodyLimit::max(MAX_BODY_BYTES)))
-        .route("/traces/{name}", delete(remove));
-    Router::new().nest("/workspaces/{workspace}", traces.clone()).merge(traces)
+pub fn add_routes(api: &mut Api) {
+    const SOURCE: &[(&str, &str)] = &[("source_name", "Which source, if the workspace has several.")];
+    api.add::<(), Vec<Trace>, _>(
+        Route::new("GET /traces", "listTraces", Scope::Read, "Lists a source's stored traces").with_query(SOURCE),
+        list,
+    );
+    api.add::<CallLog, Value, _>(
+        Route::new("POST /traces", "addTrace", Scope::Write, "Stores a call log as a trace")
+            .answering(StatusCode::CREATED)
+            .with_body_up_to(MAX_BODY_BYTES),
+        upload,
+    );
+    api.add::<(), (), _>(
+        Route::new("DELETE /traces/{name}", "deleteTrace", Scope::Write, "Removes a trace").with_query(SOURCE),
+        remove,
+    );
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-struct Upload {
+struct CallLog {
     calls: Vec<Call>,
     name: String,
     source_name: String,
@@ -45,8 +55,8 @@ struct Which {
 async fn upload(
     State(gateway): State<Gateway>,
     Authenticated(caller): Authenticated,
-    Body(Upload { calls, name, source_name, project_root, hashes }): Body<Upload>,
-) -> ApiResult<(StatusCode, axum::Json<serde_json::Value>)> {
+    Body(CallLog { calls, name, source_name, project_root, hashes }): Body<CallLog>,
+) -> ApiResult<Created> {
     if calls.is_empty() {
         return Err(Status::invalid_argument("`calls` must hold the entries of a call log").into());
     }
@@ -58,7 +68,7 @@ async fn upload(
         "trace": report.trace, "source_name": basis.source, "revision": basis.revision, "warnings": basis.warnings,
         "summary": report.summary,
     });
-    Ok((StatusCode::CREATED, data(stored)))
+    Ok(created(stored))
 }
 
 async fn list(

@@ -1,19 +1,20 @@
 //! A stream outlives the request that opened it, so its token is checked again from time to time.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use axum::extract::FromRequestParts;
-use http::request::Parts;
+use sightline_proto::Code;
 
 use crate::Gateway;
-use crate::http::Authenticated;
+use crate::access::authenticate;
 
-const CHECK_EVERY: Duration = Duration::from_secs(30);
+const CHECK_EVERY: Duration = Duration::from_secs(5);
 
-/// The head of the request that let a caller in.
+/// What let a caller in.
 #[derive(Clone)]
-pub(crate) struct Admission(pub Arc<Parts>);
+pub(crate) struct Admission {
+    pub token: String,
+    pub workspace: Option<String>,
+}
 
 impl Admission {
     /// Completes once the token is refused, or the process is stopping.
@@ -21,12 +22,15 @@ impl Admission {
         let refused = async {
             loop {
                 tokio::time::sleep(CHECK_EVERY).await;
-                let outcome = Authenticated::from_request_parts(&mut Parts::clone(&self.0), &gateway).await;
-                if outcome.is_err_and(|error| error.status.is_client_error()) {
+                let code = authenticate(&gateway, &self.token, self.workspace.as_deref())
+                    .await
+                    .err()
+                    .map(|error| error.code());
+                if matches!(code, Some(Code::Unauthenticated | Code::PermissionDenied | Code::NotFound)) {
                     return;
                 }
             }
         };
-        gateway.bus.stopping().run_until_cancelled(refused).await;
+        gateway.draining.run_until_cancelled(refused).await;
     }
 }

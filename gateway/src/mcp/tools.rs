@@ -12,9 +12,9 @@ use sightline_bus::Events;
 use sightline_proto::Status;
 use sightline_proto::common::Progress;
 use sightline_telemetry::propagation;
-use tracing::Instrument;
+use tracing::{Instrument, Span};
 
-use super::{McpContext, Server, logging, notify};
+use super::{McpContext, Server, from_http, logging, notify};
 use crate::tool::{Effect, Reply, Tool};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
@@ -29,7 +29,9 @@ pub fn describe(tool: &Tool) -> model::Tool {
 }
 
 pub async fn call(server: &Server, tool: &Tool, arguments: JsonObject, context: &McpContext) -> Result<Reply, Status> {
-    let span = tracing::info_span!("tools/call", otel.kind = "server");
+    // rmcp handles a request in a task of its own, outside the span of its HTTP request.
+    let request = from_http::<Span>(context).unwrap_or_else(Span::none);
+    let span = tracing::info_span!(parent: &request, "tools/call", otel.kind = "server");
     propagation::follow(&span, context.meta.get_traceparent());
     let mut caller = server.caller(context).await?;
     let progress = match context.meta.get_progress_token() {

@@ -53,6 +53,13 @@ impl Reply {
         self.structured.as_mut()?.as_object_mut().filter(|keys| keys.len() == 1)?.remove(UPSTREAM_RESULT)
     }
 
+    /// `ok`, one of our error codes, or `tool_error` for a failure that the tool describes in its own way.
+    pub fn outcome(&self) -> &'static str {
+        let code = self.structured.as_ref().and_then(|error| error["code"].as_str());
+        let mut known = (0..=16).map(|number| error_code(number.into()));
+        if self.is_error { known.find(|known| Some(*known) == code).unwrap_or("tool_error") } else { "ok" }
+    }
+
     pub fn failed(self) -> Reply {
         Reply { is_error: true, ..self }
     }

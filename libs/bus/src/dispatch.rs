@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::panic::AssertUnwindSafe;
-use std::time::Instant;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
@@ -49,7 +48,7 @@ impl Routes {
         let span = tracing::info_span!("rpc", otel.name = rpc, otel.kind = "server");
         propagation::follow(&span, request.headers().get(propagation::HEADER).and_then(|value| value.to_str().ok()));
 
-        let started = Instant::now();
+        let timer = metrics::time_rpc(&rpc);
         let response = match AssertUnwindSafe(handler.oneshot(request)).catch_unwind().instrument(span).await {
             Ok(Ok(response)) => response,
             Err(_) => {
@@ -57,7 +56,7 @@ impl Routes {
             }
         };
         let code = Status::from_header_map(response.headers()).map_or("ok", |status| error_code(status.code()));
-        metrics::record_rpc(&rpc, code, started.elapsed());
+        timer.finish(code);
         response
     }
 

@@ -3,6 +3,7 @@
 //! A generated client over [`Bus::channel`] talks to a generated server given to [`Bus::serve`]. The bus carries the
 //! caller, deadline, cancellation and trace context, and checks each RPC's scope.
 
+mod audit;
 mod channel;
 mod dispatch;
 mod events;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+pub use audit::Audit;
 pub use channel::Channel;
 use dispatch::{HttpRequest, HttpResponse, Routes};
 pub use events::Events;
@@ -27,10 +29,13 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tonic::server::NamedService;
 
-pub const NATS_URL: Setting = Setting::new("SIGHTLINE_NATS_URL", "The NATS server, with JetStream. Unset: in process.");
+pub const NATS_URL: Setting = Setting::new(
+    "SIGHTLINE_NATS_URL",
+    "The NATS servers, with JetStream: `nats://` or `tls://`, then `user:password@` or `token@`. Unset: in process.",
+);
 pub const CLUSTER_TOKEN: Setting =
     Setting::new("SIGHTLINE_CLUSTER_TOKEN", "The bearer token of the gRPC port; required with `--grpc-listen`.");
-pub const SETTINGS: &[Setting] = &[NATS_URL, CLUSTER_TOKEN];
+pub const SETTINGS: &[Setting] = &[NATS_URL, nats::CA, nats::CERTIFICATE, nats::KEY, nats::CREDENTIALS, CLUSTER_TOKEN];
 
 /// A cheap handle; clones share one connection and one set of tasks.
 #[derive(Clone)]
@@ -49,7 +54,7 @@ struct Shared {
 impl Bus {
     pub async fn connect(settings: &Settings) -> Result<Bus> {
         match settings.get(NATS_URL) {
-            Some(url) => Ok(Bus::new(Some(nats::connect(url).await?))),
+            Some(url) => Ok(Bus::new(Some(nats::connect(url, settings).await?))),
             None => Ok(Bus::in_process()),
         }
     }
@@ -91,6 +96,11 @@ impl Bus {
     /// Names this process, for [`Channel::at`].
     pub fn instance(&self) -> &str {
         &self.0.instance
+    }
+
+    /// Whether this process answers the RPCs of `service`, such as `catalog`.
+    pub fn serves(&self, service: &str) -> bool {
+        self.0.routes.names().into_iter().any(|name| dispatch::short_name(name) == service)
     }
 
     pub fn is_clustered(&self) -> bool {

@@ -49,6 +49,10 @@ impl From<Error> for tonic::Status {
     fn from(error: Error) -> tonic::Status {
         let code = match &error {
             Error::Sql(sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut) => tonic::Code::Unavailable,
+            // Postgres's class 57P: it is stopping or starting.
+            Error::Sql(sqlx::Error::Database(error)) if error.code().is_some_and(|code| code.starts_with("57P")) => {
+                tonic::Code::Unavailable
+            }
             Error::TooNew { .. } | Error::WrongKey => tonic::Code::FailedPrecondition,
             Error::Sql(_) | Error::Io(_) => tonic::Code::Internal,
         };

@@ -1,5 +1,6 @@
 //! Logs on stderr, traces over OTLP and Prometheus metrics. Nothing here writes to stdout, which belongs to MCP.
 
+mod json;
 pub mod metrics;
 pub mod propagation;
 
@@ -7,7 +8,8 @@ use std::io::IsTerminal;
 
 use anyhow::{Context, Result, bail};
 use opentelemetry::trace::TracerProvider;
-use opentelemetry_otlp::WithExportConfig;
+use opentelemetry_otlp::tonic_types::transport::ClientTlsConfig;
+use opentelemetry_otlp::{WithExportConfig, WithTonicConfig};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::trace::SdkTracerProvider;
 use sightline_settings::{Setting, Settings};
@@ -39,11 +41,15 @@ pub fn start(settings: &Settings, default_level: Level) -> Result<Telemetry> {
     let level = settings.get(LOG_LEVEL).map(parse_level).transpose()?.unwrap_or(default_level);
     let logs = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
     let logs = match settings.get(LOG_FORMAT) {
-        Some("json") => logs.json().boxed(),
+        Some("json") => logs.json().event_format(json::WithTraceId::new()).boxed(),
         Some("text") | None => logs.with_target(false).with_ansi(std::io::stderr().is_terminal()).boxed(),
         Some(other) => bail!("SIGHTLINE_LOG_FORMAT must be text or json, not `{other}`"),
     };
-    let provider = settings.get(OTLP_ENDPOINT).map(|endpoint| exporter(endpoint, settings)).transpose()?;
+    let provider = match settings.get(OTLP_ENDPOINT) {
+        Some(endpoint) => Some(exporter(endpoint, settings)?),
+        // Trace ids tie the logs of several processes together, even if no span is sent anywhere.
+        None => (settings.get(LOG_FORMAT) == Some("json")).then(|| SdkTracerProvider::builder().build()),
+    };
     let traces = provider.as_ref().map(|provider| {
         let layer = tracing_opentelemetry::layer().with_tracer(provider.tracer("sightline"));
         layer.with_filter(Targets::new().with_target("sightline", Level::INFO))
@@ -54,8 +60,11 @@ pub fn start(settings: &Settings, default_level: Level) -> Result<Telemetry> {
 }
 
 fn exporter(endpoint: &str, settings: &Settings) -> Result<SdkTracerProvider> {
-    let exporter = opentelemetry_otlp::SpanExporter::builder().with_tonic().with_endpoint(endpoint).build();
-    let exporter = exporter.context("OTEL_EXPORTER_OTLP_ENDPOINT is invalid")?;
+    let mut exporter = opentelemetry_otlp::SpanExporter::builder().with_tonic().with_endpoint(endpoint);
+    if endpoint.starts_with("https:") {
+        exporter = exporter.with_tls_config(ClientTlsConfig::new().with_native_roots());
+    }
+    let exporter = exporter.build().context("OTEL_EXPORTER_OTLP_ENDPOINT is invalid")?;
     let resource = Resource::builder().with_service_name(settings.require::<String>(SERVICE_NAME)?).build();
     Ok(SdkTracerProvider::builder().with_batch_exporter(exporter).with_resource(resource).build())
 }

@@ -1,6 +1,7 @@
 //! Real servers for tests, each on a free loopback port and stopped when dropped. `scripts/test` installs them;
 //! a missing one fails the test.
 
+mod certificates;
 mod nats;
 mod postgres;
 
@@ -9,6 +10,7 @@ use std::path::Path;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
+pub use certificates::Certificates;
 pub use nats::Nats;
 pub use postgres::Postgres;
 
@@ -46,11 +48,16 @@ impl Process {
         Process(command.spawn().unwrap_or_else(|error| failed(error, command.get_program().to_owned())))
     }
 
+    /// The process must not have been waited for.
+    pub fn signal(&self, signal: i32) {
+        // SAFETY: `kill` touches no memory, and the id is that of our own child, which has not been reaped.
+        unsafe { libc::kill(self.0.id() as i32, signal) };
+    }
+
     /// Sends `signal` and waits for the process to end.
     pub fn end_with(&mut self, signal: i32) {
         if let Ok(None) = self.0.try_wait() {
-            // SAFETY: `kill` touches no memory, and the id is that of our own child, which has not been reaped.
-            unsafe { libc::kill(self.0.id() as i32, signal) };
+            self.signal(signal);
             let _ = self.0.wait();
         }
     }

@@ -1,10 +1,11 @@
+use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
 
-use crate::{Process, free_port, wait_until};
+use crate::{Certificates, Process, free_port, wait_until};
 
 /// Postgres refuses to run as root.
 const NOBODY: u32 = 65534;
@@ -18,6 +19,29 @@ pub struct Postgres {
 
 impl Postgres {
     pub fn start() -> Postgres {
+        Postgres::prepared(|_| {})
+    }
+
+    /// Takes the user `postgres` only over TLS and with this password.
+    pub fn secured(certificates: &Certificates, password: &str) -> Postgres {
+        Postgres::prepared(|folder| {
+            let data = folder.join("data");
+            for (from, to) in [("cert.pem", "server.crt"), ("key.pem", "server.key")] {
+                std::fs::copy(certificates.path(from), data.join(to)).expect("a certificate");
+                std::os::unix::fs::chown(data.join(to), is_root().then_some(NOBODY), None).expect("our own file");
+            }
+            let settings =
+                [("postgresql.auto.conf", "ssl = on"), ("pg_hba.conf", "hostssl all all 127.0.0.1/32 scram-sha-256")];
+            crate::write_files(&data, &settings);
+            let mut session =
+                Process::spawn(program("postgres", folder).args(["--single", "-D", "data"]).stdin(Stdio::piped()));
+            writeln!(session.0.stdin.take().expect("a pipe"), "ALTER USER postgres PASSWORD '{password}'")
+                .expect("a session");
+            assert!(session.0.wait().is_ok_and(|status| status.success()), "the password was not set");
+        })
+    }
+
+    fn prepared(prepare: impl FnOnce(&Path)) -> Postgres {
         let folder = TempDir::new_in("/tmp").expect("a temporary folder");
         if is_root() {
             std::os::unix::fs::chown(&folder, Some(NOBODY), Some(NOBODY)).expect("root may give a folder away");
@@ -25,6 +49,7 @@ impl Postgres {
         let mut initdb = program("initdb", folder.path());
         initdb.args(["-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"]);
         assert!(Process::spawn(&mut initdb).0.wait().is_ok_and(|status| status.success()), "initdb failed");
+        prepare(folder.path());
         let port = free_port();
         Postgres { process: serve(folder.path(), port), port, folder }
     }

@@ -38,6 +38,9 @@ CREATE TABLE sources (
     trusted BIGINT NOT NULL DEFAULT 0,
     sealed_secrets BLOB,
     checked_at BIGINT,
+    -- For a personal source: its subject, and the name of the team's source that it is a working copy of.
+    owner TEXT,
+    copy_of TEXT,
     UNIQUE (workspace, name)
 );
 

@@ -60,6 +60,7 @@ impl Catalog {
     }
 
     async fn sweep(&self) -> Result<()> {
+        self.remove_unused_personal_sources().await?;
         for row in self.db.all("SELECT id FROM workspaces", params![]).await? {
             self.collect_contents(&row.get::<String>(0)?, now_ms() - ORPHAN_GRACE_MS).await?;
         }

@@ -1,7 +1,7 @@
-//! What `sightline doctor` asks.
+//! What `sightline doctor` and the metrics ask.
 
 use sightline_proto::Caller;
-use sightline_proto::catalog::{Inspection, SkippedFile, SourceState};
+use sightline_proto::catalog::{Backlog, Inspection, SkippedFile, SourceState};
 use sightline_proto::common::Empty;
 use sightline_store::params;
 
@@ -11,12 +11,23 @@ use crate::{Catalog, Result};
 impl Catalog {
     pub async fn inspect(&self, caller: &Caller, _: Empty) -> Result<Inspection> {
         let mut sources = Vec::new();
-        for record in self.records("workspace = $1", params![&caller.workspace]).await? {
+        for record in self.visible_records(caller).await? {
             sources.push(self.state_of(caller, record).await?);
         }
         let queued =
             self.db.first("SELECT COUNT(*) FROM jobs WHERE workspace = $1", params![&caller.workspace]).await?;
         Ok(Inspection { sources, queued: queued.map_or(Ok(0), |row| row.unsigned(0))? })
+    }
+
+    pub async fn measure_backlog(&self, _: &Caller, _: Empty) -> Result<Backlog> {
+        let oldest = self.trackers.lock().values().filter_map(|tracker| *tracker.syncing_since.lock()).min();
+        let mut backlog =
+            Backlog { lag_seconds: oldest.map_or(0.0, |since| since.elapsed().as_secs_f64()), ..Backlog::default() };
+        let counts = "SELECT (SELECT COUNT(*) FROM jobs), (SELECT COUNT(*) FROM sources WHERE stale IS NOT NULL)";
+        if let Some(row) = self.db.first(counts, params![]).await? {
+            (backlog.queued_files, backlog.stale_sources) = (row.unsigned(0)?, row.unsigned(1)?);
+        }
+        Ok(backlog)
     }
 
     async fn state_of(&self, caller: &Caller, mut record: Record) -> Result<SourceState> {

@@ -10,6 +10,7 @@ mod git;
 mod ingest;
 mod inspect;
 mod jobs;
+mod personal;
 mod push;
 mod revisions;
 mod rpc;
@@ -25,7 +26,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use admission::{Admission, Entry};
-pub use folder::{read_tree, short_name};
+pub use folder::{WatchedTree, read_tree, short_name};
 use parking_lot::Mutex;
 use sightline_bus::Bus;
 use sightline_net::Guard;
@@ -33,7 +34,7 @@ use sightline_proto::Status;
 use sightline_settings::{Setting, Settings};
 use sightline_store::Db;
 
-const POLL_FOLDERS: Setting =
+pub const POLL_FOLDERS: Setting =
     Setting::new("SIGHTLINE_POLL_FOLDERS", "Poll folders instead of watching them, as network file systems need.");
 const ALLOWED_FOLDERS: Setting =
     Setting::new("SIGHTLINE_ALLOWED_FOLDERS", "Folders of the host that remote callers may add as sources.");

@@ -3,10 +3,10 @@
 
 use std::collections::HashSet;
 
-use sightline_proto::catalog::{Content, Contents, File, Hashes, Manifest, SyncReport};
+use sightline_proto::catalog::{Content, Contents, File, Hashes, Manifest, Source, SyncReport};
 use sightline_proto::common::Empty;
 use sightline_proto::{Caller, Status};
-use sightline_store::{new_id, params};
+use sightline_store::{new_id, now_ms, params};
 
 use crate::admission::Entry;
 use crate::contents::{self, Packed};
@@ -22,18 +22,27 @@ pub fn is_safe_path(path: &str) -> bool {
         && path.split('/').all(|part| !matches!(part, "" | "." | "..") && !part.eq_ignore_ascii_case(".git"))
 }
 
+fn owner<'a>(caller: &'a Caller, manifest: &Manifest) -> Option<&'a String> {
+    manifest.personal.then_some(&caller.subject)
+}
+
 impl Catalog {
-    async fn checked_entries(&self, caller: &Caller, Manifest { name, files }: Manifest) -> Result<Vec<Entry>> {
-        check_name("source", &name)?;
-        let namesakes = self
-            .records("workspace = $1 AND name = $2 AND kind <> $3", params![&caller.workspace, &name, PUSHED])
-            .await?;
-        if let Some(other) = namesakes.first() {
-            return Err(Status::already_exists(format!(
-                "`{name}` is a {} source; push under another name",
-                other.source.kind
-            )));
+    /// The source that the manifest would replace, if there is one and the caller may.
+    async fn pushed_source(&self, caller: &Caller, manifest: &Manifest) -> Result<Option<Source>> {
+        let name = &manifest.name;
+        check_name("source", name)?;
+        let namesake = self.records("workspace = $1 AND name = $2", params![&caller.workspace, name]).await?.pop();
+        let taken = |by: &str| Err(Status::already_exists(format!("`{name}` is {by} source; push under another name")));
+        match namesake.map(|record| record.source) {
+            Some(other) if other.kind != PUSHED => taken(&format!("a {}", other.kind)),
+            Some(other) if other.owner.as_ref() != owner(caller, manifest) => {
+                taken(if other.owner.is_some() { "someone's personal" } else { "the team's" })
+            }
+            source => Ok(source),
         }
+    }
+
+    fn checked_entries(&self, files: Vec<File>) -> Result<Vec<Entry>> {
         let mut paths = HashSet::new();
         let check = |file: File| {
             let refuse =
@@ -55,7 +64,8 @@ impl Catalog {
     }
 
     pub async fn begin_push(&self, caller: &Caller, manifest: Manifest) -> Result<Hashes> {
-        let entries = self.checked_entries(caller, manifest).await?;
+        self.pushed_source(caller, &manifest).await?;
+        let entries = self.checked_entries(manifest.files)?;
         Ok(Hashes {
             hashes: self
                 .lacking(&caller.workspace, entries.iter().map(|entry| &entry.file.hash))
@@ -80,9 +90,9 @@ impl Catalog {
         Ok(Empty {})
     }
 
-    pub async fn commit_push(&self, caller: &Caller, manifest: Manifest) -> Result<SyncReport> {
-        let name = manifest.name.clone();
-        let entries = self.checked_entries(caller, manifest).await?;
+    pub async fn commit_push(&self, caller: &Caller, mut manifest: Manifest) -> Result<SyncReport> {
+        self.pushed_source(caller, &manifest).await?;
+        let entries = self.checked_entries(std::mem::take(&mut manifest.files))?;
         let lacking = self.lacking(&caller.workspace, entries.iter().map(|entry| &entry.file.hash)).await?;
         if !lacking.is_empty() {
             return Err(Status::failed_precondition(format!(
@@ -90,9 +100,16 @@ impl Catalog {
                 lacking.len()
             )));
         }
-        let insert = "INSERT INTO sources (id, workspace, name, kind, location) VALUES ($1, $2, $3, $4, '') ON CONFLICT DO NOTHING";
-        self.db.execute(insert, params![new_id(), &caller.workspace, &name, PUSHED]).await?;
-        let source = self.record(&caller.workspace, &name).await?.source;
+        let insert = "INSERT INTO sources (id, workspace, name, kind, location, owner, copy_of, checked_at)
+                      VALUES ($1, $2, $3, $4, '', $5, $6, $7) ON CONFLICT (workspace, name)
+                      DO UPDATE SET copy_of = $6, checked_at = $7 WHERE sources.owner = $5";
+        let copy_of = Some(&manifest.copy_of).filter(|name| manifest.personal && !name.is_empty());
+        let values =
+            params![new_id(), &caller.workspace, &manifest.name, PUSHED, owner(caller, &manifest), copy_of, now_ms()];
+        self.db.execute(insert, values).await?;
+        // Asked again, as someone else may have taken the name meanwhile.
+        let source = self.pushed_source(caller, &manifest).await?;
+        let source = source.ok_or_else(|| Status::aborted("the source was removed during the push; push again"))?;
         let Counts { changed, removed, parsed } = self.update_for(caller, &source, Scope::Pushed(entries)).await?;
         self.report(caller, &source, SyncReport { changed, removed, parsed, ..SyncReport::default() }).await
     }

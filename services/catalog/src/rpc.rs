@@ -23,10 +23,12 @@ rpcs! {
         push_contents(Contents) -> Empty;
         commit_push(Manifest) -> SyncReport;
         inspect(Empty) -> Inspection;
+        measure_backlog(Empty) -> Backlog;
         retry_failed(Empty) -> Empty;
         record_audit(AuditEntry) -> Empty;
         list_audit(AuditQuery) -> AuditLog;
         list_sources(Empty) -> Sources;
+        list_sources_in_view(Empty) -> Sources;
         remove_source(SourceSelector) -> Empty;
         resolve(SourceSelector) -> Source;
         sync(SourceSelector) -> SyncReport;

@@ -9,6 +9,7 @@ use sightline_proto::common::Empty;
 use sightline_proto::{Caller, Status};
 use sightline_store::{Row, Value, format_time, new_id, params};
 
+use crate::personal::is_visible;
 use crate::{Catalog, Result, check_name, folder, name_variants};
 
 pub const FOLDER: &str = "folder";
@@ -37,6 +38,8 @@ impl Record {
             watched: row.flag(8)?,
             r#ref: row.get(11)?,
             commit: row.get(12)?,
+            owner: row.get(13)?,
+            copy_of: row.get(14)?,
         };
         Ok(Record { source, oldest_revision: row.unsigned(9)?, extractors: row.get(10)? })
     }
@@ -56,7 +59,7 @@ impl Catalog {
     pub async fn records(&self, condition: &str, parameters: Vec<Value>) -> Result<Vec<Record>> {
         let query = format!(
             "SELECT id, workspace, name, kind, location, revision, stale, published_at, watch, oldest_revision, extractors,
-                    git_ref, git_commit
+                    git_ref, git_commit, owner, copy_of
              FROM sources WHERE {condition} ORDER BY name"
         );
         self.db.all(&query, parameters).await?.into_iter().map(Record::read).collect()
@@ -66,12 +69,28 @@ impl Catalog {
     pub async fn record(&self, workspace: &str, name: &str) -> Result<Record> {
         match self.records("workspace = $1 AND (id = $2 OR name = $2)", params![workspace, name]).await?.pop() {
             Some(record) => Ok(record),
-            None => Err(Status::not_found(format!("there is no source `{name}`; {}", self.choices(workspace).await?))),
+            None => Err(self.no_such_source(workspace, name).await?),
         }
     }
 
+    /// As [`Catalog::record`], but another's personal source is as good as absent.
+    async fn visible_record(&self, caller: &Caller, name: &str) -> Result<Record> {
+        match self.record(&caller.workspace, name).await? {
+            record if is_visible(&record.source, caller) => Ok(record),
+            _ => Err(self.no_such_source(&caller.workspace, name).await?),
+        }
+    }
+
+    async fn no_such_source(&self, workspace: &str, name: &str) -> Result<Status> {
+        Ok(Status::not_found(format!("there is no source `{name}`; {}", self.choices(workspace).await?)))
+    }
+
+    async fn team_records(&self, workspace: &str) -> Result<Vec<Record>> {
+        self.records("workspace = $1 AND owner IS NULL", params![workspace]).await
+    }
+
     async fn choices(&self, workspace: &str) -> Result<String> {
-        let records = self.records("workspace = $1", params![workspace]).await?;
+        let records = self.team_records(workspace).await?;
         let names: Vec<String> = records.into_iter().map(|record| record.source.name).collect();
         Ok(match names.is_empty() {
             true => "this workspace has none yet: add one with `sightline source add` or `sightline push`".to_owned(),
@@ -82,21 +101,21 @@ impl Catalog {
     pub async fn select(&self, caller: &Caller, selector: &SourceSelector) -> Result<Record> {
         let workspace = &caller.workspace;
         if !selector.source_name.is_empty() {
-            return self.record(workspace, &selector.source_name).await;
+            return self.visible_record(caller, &selector.source_name).await;
         }
         if caller.local && !selector.project_root.is_empty() {
             return self.folder_source(workspace, &folder::checked_root(&selector.project_root)?).await;
         }
         if !matches!(selector.project_root.as_str(), "" | ".") {
-            return self.record(workspace, &selector.project_root).await;
+            return self.visible_record(caller, &selector.project_root).await;
         }
         if caller.local && caller.source.starts_with('/') {
             return self.folder_source(workspace, &folder::checked_root(&caller.source)?).await;
         }
         if !caller.source.is_empty() {
-            return self.record(workspace, &caller.source).await;
+            return self.visible_record(caller, &caller.source).await;
         }
-        let mut records = self.records("workspace = $1", params![workspace]).await?;
+        let mut records = self.team_records(workspace).await?;
         match (records.pop(), records.is_empty()) {
             (Some(only), true) => Ok(only),
             _ => Err(Status::failed_precondition(format!("no source was named; {}", self.choices(workspace).await?))),
@@ -194,16 +213,19 @@ impl Catalog {
     }
 
     pub async fn list_sources(&self, caller: &Caller, _: Empty) -> Result<Sources> {
-        let records = self.records("workspace = $1", params![&caller.workspace]).await?;
+        let records = self.visible_records(caller).await?;
         Ok(Sources { sources: records.into_iter().map(|record| record.shown_to(caller)).collect() })
     }
 
     pub async fn remove_source(&self, caller: &Caller, selector: SourceSelector) -> Result<Empty> {
-        let id = self.record(&caller.workspace, &selector.source_name).await?.source.id;
+        self.delete_source(self.visible_record(caller, &selector.source_name).await?.source).await?;
+        Ok(Empty {})
+    }
+
+    pub async fn delete_source(&self, Source { id, workspace, .. }: Source) -> Result<()> {
         let mut tx = self.db.begin().await?;
         tx.execute("DELETE FROM sources WHERE id = $1", params![&id]).await?;
         self.commit_removals(tx, Removals { workspaces: Vec::new(), sources: vec![id] }).await?;
-        self.collect_contents(&caller.workspace, i64::MAX).await?;
-        Ok(Empty {})
+        self.collect_contents(&workspace, i64::MAX).await
     }
 }

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use sightline_proto::catalog::{SkippedFile, Source, SourceSelector, SyncReport};
 use sightline_proto::common::Progress;
@@ -39,6 +39,7 @@ pub struct Tracker {
     location: String,
     /// Held during a sync.
     pub turn: tokio::sync::Mutex<()>,
+    pub syncing_since: parking_lot::Mutex<Option<Instant>>,
     pub progress: watch::Sender<Progress>,
     pub watcher: Option<Arc<Watcher>>,
     followed: AtomicBool,
@@ -59,6 +60,7 @@ impl Catalog {
         let tracker = Arc::new(Tracker {
             location: source.location.clone(),
             turn: tokio::sync::Mutex::default(),
+            syncing_since: parking_lot::Mutex::default(),
             progress: watch::Sender::default(),
             watcher: source.watched.then(|| Arc::new(Watcher::new(source.location.as_ref(), self.poll_folders))),
             followed: AtomicBool::new(false),
@@ -182,10 +184,12 @@ impl Catalog {
         if paths.is_empty() {
             return Ok(Counts::default());
         }
+        *tracker.syncing_since.lock() = Some(Instant::now());
         let mut outcome = self.update_locked(source, &tracker, paths.clone(), scope).await;
         if outcome.as_ref().is_err_and(|error| error.code() == Code::Aborted) {
             outcome = self.update_locked(source, &tracker, paths, scope).await;
         }
+        *tracker.syncing_since.lock() = None;
         if let (Err(_), Some(watcher)) = (&outcome, &tracker.watcher) {
             watcher.doubt_everything();
         }

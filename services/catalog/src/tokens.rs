@@ -5,7 +5,6 @@ use sightline_proto::common::Empty;
 use sightline_proto::{Caller, Scope, Status};
 use sightline_store::{Row, format_time, new_id, now_ms, params};
 
-use crate::workspaces::require_operator;
 use crate::{Catalog, Result, check_name};
 
 const COLUMNS: &str = "id, name, scopes, created_at, expires_at, revoked_at, operator";
@@ -30,7 +29,7 @@ impl Catalog {
     pub async fn create_token(&self, caller: &Caller, request: CreateTokenRequest) -> Result<NewToken> {
         check_name("token", &request.name)?;
         if request.operator {
-            require_operator(caller)?;
+            caller.require_operator()?;
         }
         if request.scopes.is_empty() {
             return Err(Status::invalid_argument("a token needs at least one scope"));

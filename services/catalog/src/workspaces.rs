@@ -16,13 +16,9 @@ fn workspace(row: Row) -> Result<Workspace> {
     Ok(Workspace { id: row.get(0)?, name: row.get(1)?, home: row.get(2)?, created_at: format_time(row.get(3)?) })
 }
 
-pub fn require_operator(caller: &Caller) -> Result<()> {
-    if caller.operator { Ok(()) } else { Err(Status::permission_denied("this needs an operator's token")) }
-}
-
 impl Catalog {
     pub async fn create_workspace(&self, caller: &Caller, request: WorkspaceName) -> Result<Workspace> {
-        require_operator(caller)?;
+        caller.require_operator()?;
         check_name("workspace", &request.name)?;
         if !self.insert_workspace(&request.name, None).await? {
             return Err(Status::already_exists(format!("there is already a workspace `{}`", request.name)));
@@ -70,7 +66,7 @@ impl Catalog {
     }
 
     pub async fn remove_workspace(&self, caller: &Caller, request: WorkspaceName) -> Result<Empty> {
-        require_operator(caller)?;
+        caller.require_operator()?;
         let id = self.find_workspace(caller, request).await?.id;
         let mut tx = self.db.begin().await?;
         let sources = tx.all("SELECT id FROM sources WHERE workspace = $1", params![&id]).await?;

@@ -99,8 +99,7 @@ impl InsightService {
         Ok(reached)
     }
 
-    /// Code in the workspace's other sources that requests the endpoints. A folder's own workspace holds only its
-    /// worktrees, which would repeat the answer.
+    /// Code in the workspace's other sources that requests the endpoints.
     async fn add_other_sources(
         &self,
         caller: &Caller,
@@ -112,11 +111,9 @@ impl InsightService {
         if endpoints.is_empty() {
             return Ok(());
         }
-        let sources = catalog::client(self.bus.channel(caller)).list_sources(Empty {}).await?.into_inner().sources;
-        let others: Vec<&Source> = sources
-            .iter()
-            .filter(|other| other.id != own.id && (caller.source.is_empty() || other.kind != "folder"))
-            .collect();
+        let sources =
+            catalog::client(self.bus.channel(caller)).list_sources_in_view(Empty {}).await?.into_inner().sources;
+        let others: Vec<&Source> = sources.iter().filter(|other| other.id != own.id).collect();
         if others.len() > MAX_OTHER_SOURCES {
             report
                 .warnings

@@ -117,6 +117,11 @@ impl Desk {
         self.source.as_ref().map_or("", |source| &source.name)
     }
 
+    /// The source that decisions name. A working copy shares those of the team's source.
+    pub fn filed_under(&self) -> &str {
+        self.source.as_ref().map_or("", |source| source.copy_of.as_ref().unwrap_or(&source.name))
+    }
+
     /// For calls to other services on the caller's behalf.
     pub fn channel(&self) -> Channel {
         self.service.bus.channel(&self.caller.elevated())

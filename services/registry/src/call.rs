@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use serde_json::Value;
-use sightline_proto::catalog::{self, AuditEntry};
 use sightline_proto::registry::{Tool, ToolCall, ToolResult};
 use sightline_proto::{Caller, Status, error_code};
 use sightline_store::params;
@@ -15,39 +14,10 @@ use crate::{RegistryService, Result};
 const MAX_TIMEOUT_SECONDS: u64 = 3000;
 const PROBLEMS_NAMED: usize = 5;
 
-/// Writes the audit entry of a call that is dropped before it ends.
-struct Audit<'a> {
-    service: &'a RegistryService,
-    caller: &'a Caller,
-    /// Taken when the entry is written.
-    target: Option<String>,
-}
-
-impl Audit<'_> {
-    fn write(&mut self, outcome: &str) -> impl Future<Output = ()> + use<> {
-        let mut catalog = catalog::client(self.service.bus.channel(&self.caller.elevated()));
-        let (target, outcome) = (self.target.take().unwrap_or_default(), outcome.to_owned());
-        async move {
-            let entry = AuditEntry { action: "call_tool".to_owned(), target, outcome, ..AuditEntry::default() };
-            if let Err(error) = catalog.record_audit(entry.clone()).await {
-                tracing::error!(entry.target, entry.outcome, error = error.message(), "a call was not audited");
-            }
-        }
-    }
-}
-
-impl Drop for Audit<'_> {
-    fn drop(&mut self) {
-        if self.target.is_some() {
-            self.service.bus.spawn(self.write("cancelled"));
-        }
-    }
-}
-
 impl RegistryService {
     pub(crate) async fn call_tool(&self, caller: &Caller, call: ToolCall) -> Result<ToolResult> {
         let (server, tool) = self.tool_meant(caller, &call).await?;
-        let mut audit = Audit { service: self, caller, target: Some(format!("{}/{}", server.name, tool.name)) };
+        let audit = self.bus.audit(caller, "call_tool", &format!("{}/{}", server.name, tool.name));
         let relayed = self.relay(caller, &server, &tool, &call).await;
         let outcome = match &relayed {
             Ok(Ok(result)) if result["isError"] == true => "tool_error",
@@ -56,7 +26,7 @@ impl RegistryService {
             Ok(Err(_)) => "upstream_error",
             Err(refusal) => error_code(refusal.code()),
         };
-        audit.write(outcome).await;
+        audit.finish(outcome).await;
         Ok(match relayed? {
             Ok(result) => ToolResult { failure: None, result: result.to_string() },
             Err(failure) => ToolResult { failure: Some(failure.describe(&server.name)), result: String::new() },

@@ -134,14 +134,16 @@ impl Service {
         if kind == Some(Kind::Item) {
             return self.search_collection(caller, "memory", &request).await;
         }
-        match self.resolve(caller, &query.source_name).await {
-            Ok(source) => self.search_source(caller, source, &request).await,
-            Err(error) if error.code() == Code::FailedPrecondition && query.source_name.is_empty() => {
-                let sources =
-                    catalog::client(self.bus.channel(caller)).list_sources(Empty {}).await?.into_inner().sources;
-                if sources.len() < 2 { Err(error) } else { Ok(self.search_sources(caller, sources, &request).await) }
-            }
-            Err(error) => Err(error),
+        let only = match self.resolve(caller, &query.source_name).await {
+            // A working copy is searched together with the team's other sources.
+            Ok(own) if own.owner.is_some() && query.source_name.is_empty() => Ok(own),
+            Ok(source) => return self.search_source(caller, source, &request).await,
+            Err(error) if error.code() == Code::FailedPrecondition && query.source_name.is_empty() => Err(error),
+            Err(error) => return Err(error),
+        };
+        match catalog::client(self.bus.channel(caller)).list_sources_in_view(Empty {}).await?.into_inner().sources {
+            sources if sources.len() < 2 => self.search_source(caller, only?, &request).await,
+            sources => Ok(self.search_sources(caller, sources, &request).await),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rmcp::schemars::{self, JsonSchema};
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use sightline_proto::registry::{self as wire, Arguments, Variables};

@@ -1,53 +1,38 @@
 //! The registry's eight routes.
 
 mod bodies;
-mod openapi;
 
+use axum::Json;
 use axum::extract::{FromRequestParts, RawPathParams};
-use axum::{Json, Router};
 use bodies::{Search, Server, ServerFields, SyncResult, Tool};
+use http::StatusCode;
 use http::request::Parts;
-use http::{Method, StatusCode};
-use openapi::{Api, Route};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use sightline_proto::common::Empty;
 use sightline_proto::registry::{self, ServerName, UpdateServerRequest};
-use sightline_proto::{OrInternal, Status};
+use sightline_proto::{OrInternal, Scope, Status};
 
-use super::{ApiError, ApiResult, Authenticated, Body, data};
+use super::route::Route;
+use super::{Api, ApiError, ApiResult, Authenticated, Body, Created, created, data};
 use crate::Gateway;
 
-pub fn routes() -> Router<Gateway> {
-    let route = |method, path, id, scope, summary| {
-        let path = format!("/workspaces/{{workspace}}/mcp-servers{path}");
-        Route { method, path, id, scope, summary, status: StatusCode::OK }
-    };
-    let creation = route(Method::POST, "", "createServer", "write", "Registers a server, without contacting it");
-    let removal = route(Method::DELETE, "/{server}", "deleteServer", "write", "Removes a server and its tools");
-    Api::new()
-        .add::<(), Vec<Server>, _>(route(Method::GET, "", "listServers", "read", "Lists the servers by name"), list)
-        .add::<ServerFields, Server, _>(Route { status: StatusCode::CREATED, ..creation }, create)
-        .add::<(), Server, _>(route(Method::GET, "/{server}", "getServer", "read", "Shows a server"), show)
-        .add::<ServerFields, Server, _>(
-            route(Method::PATCH, "/{server}", "updateServer", "write", "Edits a server"),
-            update,
-        )
-        .add::<(), (), _>(Route { status: StatusCode::NO_CONTENT, ..removal }, remove)
-        .add::<(), SyncResult, _>(
-            route(Method::POST, "/{server}/sync", "syncServer", "write", "Fetches its tools"),
-            sync,
-        )
-        .add::<(), Vec<Tool>, _>(
-            route(Method::GET, "/{server}/tools", "listTools", "read", "Lists its stored tools"),
-            tools,
-        )
-        .add::<Search, Vec<Tool>, _>(
-            route(Method::POST, "/search", "searchTools", "read", "Finds tools, best first"),
-            search,
-        )
-        .finish()
+pub fn add_routes(api: &mut Api) {
+    macro_rules! route {
+        ($method:literal $path:literal, $id:literal, $scope:ident, $summary:literal) => {
+            Route::new(concat!($method, " /workspaces/{workspace}/mcp-servers", $path), $id, Scope::$scope, $summary)
+        };
+    }
+    let creation = route!("POST" "", "createServer", Write, "Registers a server, without contacting it");
+    api.add::<(), Vec<Server>, _>(route!("GET" "", "listServers", Read, "Lists the servers by name"), list);
+    api.add::<ServerFields, Server, _>(creation.answering(StatusCode::CREATED), create);
+    api.add::<(), Server, _>(route!("GET" "/{server}", "getServer", Read, "Shows a server"), show);
+    api.add::<ServerFields, Server, _>(route!("PATCH" "/{server}", "updateServer", Write, "Edits a server"), update);
+    api.add::<(), (), _>(route!("DELETE" "/{server}", "deleteServer", Write, "Removes it and its tools"), remove);
+    api.add::<(), SyncResult, _>(route!("POST" "/{server}/sync", "syncServer", Write, "Fetches its tools"), sync);
+    api.add::<(), Vec<Tool>, _>(route!("GET" "/{server}/tools", "listTools", Read, "Lists its stored tools"), tools);
+    api.add::<Search, Vec<Tool>, _>(route!("POST" "/search", "searchTools", Read, "Finds tools, best first"), search);
 }
 
 /// An error in Linea's conventions: a list of messages for a bad request, and no detail of an internal failure.
@@ -108,12 +93,9 @@ async fn list(Addressed(mut registry, _): Addressed) -> Answer {
     Ok(data(body_of::<Vec<Server>>(registry.list_servers(Empty {}).await?.into_inner().servers)?))
 }
 
-async fn create(
-    Addressed(mut registry, _): Addressed,
-    body: ApiResult<Body<ServerFields>>,
-) -> Answer<(StatusCode, Json<Value>)> {
+async fn create(Addressed(mut registry, _): Addressed, body: ApiResult<Body<ServerFields>>) -> Answer<Created> {
     let server = registry.create_server(registry::ServerFields::from(body?.0)).await?.into_inner();
-    Ok((StatusCode::CREATED, data(body_of::<Server>(server)?)))
+    Ok(created(body_of::<Server>(server)?))
 }
 
 async fn show(Addressed(mut registry, name): Addressed) -> Answer {

@@ -2,6 +2,7 @@
 
 mod identity;
 mod scan;
+mod tree;
 mod watch;
 
 use std::collections::BTreeSet;
@@ -11,6 +12,7 @@ pub use identity::{checked_root, home_of, path_text, repository_of, resolved_as_
 pub use scan::IGNORE_FILE;
 use sightline_proto::OrInternal;
 use sightline_proto::catalog::Source;
+pub use tree::WatchedTree;
 pub use watch::Watcher;
 
 use crate::admission::{Admission, Entry};

@@ -65,7 +65,7 @@ impl Desk {
     /// A grouping shifts as other notes come and go, but stays acceptable as shown while its notes exist. A quoted
     /// statement that is no longer proposed has been changed or deleted.
     async fn offered(&self, id: &str) -> Result<Option<Intent>> {
-        let offer = self.records.get::<Offer>(id).await?.filter(|offer| offer.source == self.source_name());
+        let offer = self.records.get::<Offer>(id).await?.filter(|offer| offer.source == self.filed_under());
         let intent: Option<Intent> = offer.and_then(|offer| serde_json::from_value(offer.intent).ok());
         Ok(intent.filter(|intent| {
             matches!(intent.kind, Kind::Domain | Kind::MaterialType | Kind::HierarchyLink)
@@ -85,7 +85,7 @@ impl Desk {
             payload,
             is_rejection,
             review_id: intent.id.clone(),
-            source: self.source_name().to_owned(),
+            source: self.filed_under().to_owned(),
             created_at: now_ms(),
             created_by: self.caller.subject.clone(),
             reason: reason.to_owned(),

@@ -80,7 +80,7 @@ impl Desk {
     pub async fn offer(&self, intents: &[Intent]) -> Result<()> {
         let mut batch = Batch::default();
         for intent in intents {
-            let (id, source) = (intent.id.clone(), self.source_name().to_owned());
+            let (id, source) = (intent.id.clone(), self.filed_under().to_owned());
             batch.put(&Offer {
                 id,
                 source,

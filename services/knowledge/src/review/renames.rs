@@ -40,7 +40,7 @@ impl Desk {
 
     /// The decision as it should now be, if that differs.
     fn followed(&self, decision: &Decision) -> Option<Decision> {
-        if !decision.is_active() || !["", self.source_name()].contains(&decision.source.as_str()) {
+        if !decision.is_active() || !["", self.filed_under()].contains(&decision.source.as_str()) {
             return None;
         }
         let (paths, mut updated) = (paths_in(&decision.payload), None::<Decision>);
@@ -61,7 +61,9 @@ impl Desk {
     }
 
     pub async fn follow_renames(&mut self) -> Result<()> {
-        if self.decisions.iter().all(|decision| self.followed(decision).is_none()) {
+        // One person's unmerged rename must not move the team's decisions.
+        let is_personal = self.source().is_ok_and(|source| source.owner.is_some());
+        if is_personal || self.decisions.iter().all(|decision| self.followed(decision).is_none()) {
             return Ok(());
         }
         let (_turn, mut batch) = (self.turn().await?, Batch::default());

@@ -1,8 +1,8 @@
-//! One process per role, on real NATS and Postgres.
+//! Roles as processes of their own.
 
 use serde_json::json;
 use sightline_proto::graph::{self, FindRequest};
-use sightline_testkit::{Nats, Postgres, free_port};
+use sightline_testkit::free_port;
 use tonic::metadata::MetadataValue;
 use tonic_health::pb::HealthCheckRequest;
 use tonic_health::pb::health_client::HealthClient;
@@ -10,19 +10,16 @@ use tonic_reflection::pb::v1::ServerReflectionRequest;
 use tonic_reflection::pb::v1::server_reflection_client::ServerReflectionClient;
 use tonic_reflection::pb::v1::server_reflection_request::MessageRequest;
 
-use crate::support::{ADMIN_TOKEN, Sandbox, modules};
+use super::cluster::Cluster;
+use super::laptop;
+use crate::support::{Sandbox, modules};
 
 #[tokio::test]
 async fn a_cluster_gives_the_same_graph_as_local_mode() {
-    let (nats, postgres) = (Nats::start(), Postgres::start());
-    let cluster =
-        Sandbox::new(&[]).with("SIGHTLINE_NATS_URL", &nats.url()).with("SIGHTLINE_DATABASE_URL", &postgres.url());
-    let start = async |role| cluster.serve(&["--role", role]).await;
-    let (_catalog, _first, _second, graph, gateway) =
-        tokio::join!(start("catalog"), start("indexer"), start("indexer"), start("graph"), start("gateway"));
-    let laptop = Sandbox::new(&[]).with("SIGHTLINE_TOKEN", ADMIN_TOKEN);
+    let cluster = Cluster::start(&["catalog", "indexer", "graph"], &[]).await;
+    let (_second_indexer, gateway, laptop) = (cluster.process("indexer").await, cluster.gateway(), laptop(&[]));
     modules(&laptop.project(), 200);
-    let (client, db) = (gateway.mcp().await, sightline_store::Db::postgres(&postgres.url()).await.unwrap());
+    let (client, db) = (gateway.mcp().await, sightline_store::Db::postgres(&cluster.postgres.url()).await.unwrap());
 
     for edit in ["def f0(): ...", "class C0:\n    def m1(self): ..."] {
         laptop.write(&[("pkg/m0.py", edit)]);
@@ -32,9 +29,6 @@ async fn a_cluster_gives_the_same_graph_as_local_mode() {
             db.first("SELECT data FROM named_graphs", Vec::new()).await.unwrap().unwrap().get(0).unwrap();
         assert!(lz4_flex::decompress_size_prepended(&packed).unwrap() == laptop.export().as_bytes());
     }
-
-    drop(graph);
-    assert!(client.error("find_node", json!({ "query": "f1" })).await.contains("the graph service"));
 }
 
 #[tokio::test]

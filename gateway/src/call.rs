@@ -1,0 +1,59 @@
+//! A tool call's whole path, however it arrived: arguments, span, audit, metrics and log.
+
+use serde_json::{Map, Value};
+use sightline_proto::Caller;
+use sightline_settings::Setting;
+use sightline_telemetry::metrics;
+use tracing::Instrument;
+
+use crate::Gateway;
+use crate::tool::{Call, Effect, Reply, Tool};
+
+pub const AUDIT_READS: Setting =
+    Setting::new("SIGHTLINE_AUDIT_READS", "Also note remote calls of tools that only read in the audit log.");
+
+/// The registry notes these itself, with the server and tool that were called.
+const AUDITED_BY_ITS_SERVICE: &str = "call_tool";
+
+impl Gateway {
+    /// Every failure becomes a reply.
+    pub async fn call(&self, tool: &Tool, caller: Caller, arguments: Map<String, Value>) -> Reply {
+        self.observe(tool, caller, arguments).instrument(tracing::info_span!("tool", otel.name = tool.name)).await
+    }
+
+    async fn observe(&self, tool: &Tool, caller: Caller, arguments: Map<String, Value>) -> Reply {
+        let timer = metrics::time_tool(&tool.name);
+        let choice = chosen_action(tool, &arguments);
+        let begin_audit = || self.bus.audit(&caller, &tool.name, choice);
+        let only_reads = matches!(tool.effect, Effect::Reads | Effect::ReadsOutside);
+        let is_audited = !caller.local && tool.name != AUDITED_BY_ITS_SERVICE && (self.audits_reads || !only_reads);
+        let audit = is_audited.then(begin_audit);
+
+        let run = async {
+            let arguments = tool.check_arguments(arguments)?;
+            tool.run(Call { gateway: self.clone(), caller: caller.clone(), arguments }).await
+        };
+        let reply = run.await.unwrap_or_else(Reply::from);
+        let outcome = reply.outcome();
+        timer.finish(outcome);
+        if let Some(audit) = audit.or_else(|| (outcome == "forbidden" && !caller.local).then(begin_audit)) {
+            audit.finish(outcome).await;
+        } else if reply.is_error {
+            tracing::info!(
+                workspace = caller.workspace,
+                subject = caller.subject,
+                tool = tool.name,
+                outcome,
+                "a call failed"
+            );
+        }
+        reply
+    }
+}
+
+/// For a tool with several actions. It comes from the tool's own list, so it is never the caller's text.
+fn chosen_action(tool: &Tool, arguments: &Map<String, Value>) -> &'static str {
+    let choices =
+        tool.parameters.iter().filter(|parameter| parameter.name == "action").flat_map(|action| &action.choices);
+    choices.copied().find(|choice| arguments.get("action").is_some_and(|given| given == choice)).unwrap_or_default()
+}
