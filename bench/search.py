@@ -2,7 +2,7 @@
 
 search.py latency FOLDER [--model --data DIR]   indexes FOLDER, then searches for 200 of its files' names
 search.py embedding FOLDER                      embeds all of FOLDER, and says how long that took
-search.py throughput FOLDER MODEL_FOLDER        one core, against ONNX Runtime (pip install onnxruntime tokenizers)
+search.py throughput FOLDER MODEL_FOLDER        one core, against ONNX Runtime (pip install onnxruntime 'tokenizers<1')
 """
 
 from __future__ import annotations

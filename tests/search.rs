@@ -1,7 +1,11 @@
+use reqwest::Method;
 use serde_json::{Value, json};
+use sightline_settings::Settings;
+use sightline_store::{DATABASE_URL, Db};
 use sightline_testkit::{Nats, Postgres, free_port};
 
-use crate::support::{Client, Sandbox};
+use crate::registry::eventually;
+use crate::support::{ADMIN_TOKEN, Client, Sandbox};
 
 const PROJECT: &[(&str, &str)] = &[
     (
@@ -137,7 +141,7 @@ async fn a_damaged_index_is_built_again() {
     let sandbox = Sandbox::new(PROJECT);
     let before = sandbox.run(&["search", "thermostat"]);
     let only = |folder: std::path::PathBuf| std::fs::read_dir(folder).unwrap().next().unwrap().unwrap().path();
-    std::fs::write(only(only(sandbox.path("data/search"))).join("index-1/meta.json"), "{").unwrap();
+    std::fs::write(only(only(sandbox.path("data/search"))).join("index-2/meta.json"), "{").unwrap();
     assert_eq!(sandbox.run(&["search", "thermostat"]), before);
 }
 
@@ -172,4 +176,46 @@ async fn a_cluster_searches_all_of_a_workspaces_sources() {
     found.sort();
     assert_eq!(found, ["Rear door.md", "queue.rb"]);
     assert_eq!(paths(&client, json!({ "query": "puppy jobs", "source_name": "lib" })).await, ["queue.rb"]);
+}
+
+async fn removed_sources_and_tools_take_their_vectors(database: Option<&str>) {
+    let files = [("one/own.md", "Rye"), ("one/shared.md", "Oven"), ("two/shared.md", "Oven"), ("two/other.md", "Salt")];
+    let mut sandbox =
+        Sandbox::new(&files).with("SIGHTLINE_EMBED_PROVIDER", "builtin").with("SIGHTLINE_REGISTRY_STDIO", "true");
+    let mut settings = Settings::default().with(sightline_settings::DATA, sandbox.path("data").to_string_lossy());
+    if let Some(url) = database {
+        (sandbox, settings) = (sandbox.with(DATABASE_URL.name, url), settings.with(DATABASE_URL, url));
+    }
+    let server = sandbox.serve(&["one", "two"]).await;
+    let (client, db) = (server.mcp().await, Db::connect(&settings).await.unwrap());
+    let vectors = async || db.all("SELECT text_key FROM search_vectors", Vec::new()).await.unwrap().len();
+    let rest = async |method, path: &str, body| {
+        let (status, answer) = server.rest(method, &format!("/workspaces/default/{path}"), ADMIN_TOKEN, body).await;
+        assert!(status < 300, "{answer}");
+    };
+    for source in ["one", "two"] {
+        client.call("index_all", json!({ "source_name": source, "wait_for_embeddings": true })).await;
+    }
+    rest(Method::POST, "mcp-servers", json!({ "name": "tools", "command": "mcp-server-everything" })).await;
+    rest(Method::POST, "mcp-servers/tools/sync", Value::Null).await;
+    client.call("find_tools", json!({ "query": "sum", "wait_for_embeddings": true })).await;
+    assert!(vectors().await > 10);
+
+    rest(Method::DELETE, "mcp-servers/tools", Value::Null).await;
+    assert_eq!(vectors().await, 3);
+    rest(Method::DELETE, "sources/one", Value::Null).await;
+    eventually("only the other source's vectors are left", async || vectors().await == 2).await;
+    rest(Method::DELETE, "sources/two", Value::Null).await;
+    eventually("no vector is left", async || vectors().await == 0).await;
+}
+
+#[tokio::test]
+async fn removal_reaches_vectors_on_sqlite() {
+    removed_sources_and_tools_take_their_vectors(None).await;
+}
+
+#[tokio::test]
+async fn removal_reaches_vectors_on_postgres() {
+    let postgres = Postgres::start();
+    removed_sources_and_tools_take_their_vectors(Some(&postgres.url())).await;
 }

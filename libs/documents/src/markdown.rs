@@ -228,5 +228,8 @@ pub fn plain(source: &str) -> String {
         rest = &rest[start + inner.map_or(1, |inner| inner.len() + 4)..];
     }
     shown.push_str(rest);
-    shown.split_whitespace().collect::<Vec<_>>().join(" ")
+    text.clear();
+    shown.split_whitespace().for_each(|word| text.extend([word, " "]));
+    text.pop();
+    text
 }

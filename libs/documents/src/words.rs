@@ -3,15 +3,19 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
+use std::hash::BuildHasher;
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use frostem::{Algorithm, Stemmer};
+use rustc_hash::FxBuildHasher;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::{decompose_canonical, is_combining_mark};
 
 /// Longer runs are hashes or encoded data.
 const MAX_WORD_BYTES: usize = 96;
+/// A power of two.
+const REMEMBERED_WORDS: usize = 1 << 14;
 
 const STOP_WORDS: &str = "a about also an and any are as at be been being but by can could did do does each for from had \
     has have how i if in into is it its may me more my no not of on or our s should so some such t than that the their \
@@ -53,11 +57,36 @@ pub fn terms(text: &str) -> Vec<String> {
 }
 
 pub fn each_word(text: &str, visit: impl FnMut(Word)) {
-    let mut scanner = Scanner { text, visit, position: 0, folded: String::new(), parts: Vec::new() };
+    scan(text, &mut [Default::default()], visit);
+}
+
+/// Remembers the terms of recent words, since folding and stemming cost more than all the rest of reading a text.
+#[derive(Clone, Default)]
+pub struct Vocabulary(Vec<Known>);
+
+#[derive(Clone, Default)]
+struct Known {
+    word: String,
+    term: String,
+}
+
+impl Vocabulary {
+    /// As [`each_word`].
+    pub fn each_word(&mut self, text: &str, visit: impl FnMut(Word)) {
+        self.0.resize_with(REMEMBERED_WORDS, Known::default);
+        scan(text, &mut self.0, visit);
+    }
+}
+
+fn scan(text: &str, known: &mut [Known], visit: impl FnMut(Word)) {
+    let mut scanner = Scanner { text, visit, position: 0, known, parts: Vec::new() };
     let mut run: Option<(usize, bool)> = None;
     for (offset, letter) in text.char_indices().chain([(text.len(), ' ')]) {
         let unspaced = match letter {
             _ if letter.is_ascii() => (letter.is_ascii_alphanumeric() || letter == '_').then_some(false),
+            // The commonest letters need no look into Unicode's tables.
+            'À'..='Ö' | 'Ø'..='ö' | 'ø'..='ʯ' | 'Ѐ'..='ҁ' | '\u{620}'..='\u{64a}' => Some(false),
+            'ぁ'..='ゖ' | 'ァ'..='ヺ' | '一'..='\u{9fff}' | '가'..='힣' => Some(true),
             _ if is_mark(letter) => run.map(|(_, unspaced)| unspaced),
             _ => letter.is_alphanumeric().then(|| is_unspaced(letter)),
         };
@@ -73,7 +102,7 @@ pub fn each_word(text: &str, visit: impl FnMut(Word)) {
 }
 
 fn is_mark(letter: char) -> bool {
-    is_combining_mark(letter) || matches!(letter, '\u{ad}' | '\u{ff9e}' | '\u{ff9f}')
+    letter >= '\u{300}' && is_combining_mark(letter) || matches!(letter, '\u{ad}' | '\u{ff9e}' | '\u{ff9f}')
 }
 
 /// Thai, Lao, Burmese, Khmer, kana, ideographs and Hangul, whose particles are written onto words.
@@ -114,16 +143,26 @@ struct Scanner<'a, F> {
     text: &'a str,
     visit: F,
     position: usize,
-    folded: String,
+    /// Each word has one place, by its hash.
+    known: &'a mut [Known],
     parts: Vec<Range<usize>>,
 }
 
 impl<F: FnMut(Word)> Scanner<'_, F> {
     fn emit(&mut self, span: Range<usize>, shape: Shape) {
-        self.folded.clear();
-        self.text[span.clone()].split('_').for_each(|piece| fold_into(piece, &mut self.folded));
-        if !self.folded.is_empty() {
-            (self.visit)(Word { term: &stem(&self.folded), position: self.position, span, shape });
+        let word = &self.text[span.clone()];
+        let known = &mut self.known[FxBuildHasher.hash_one(word) as usize & (self.known.len() - 1)];
+        if known.word != word {
+            word.clone_into(&mut known.word);
+            known.term.clear();
+            word.split('_').for_each(|piece| fold_into(piece, &mut known.term));
+            match stem(&known.term) {
+                Cow::Borrowed(stem) if stem.len() == known.term.len() => {}
+                stem => known.term = stem.into_owned(),
+            }
+        }
+        if !known.term.is_empty() {
+            (self.visit)(Word { term: &known.term, position: self.position, span, shape });
             self.position += usize::from(matches!(shape, Shape::Word | Shape::Part));
         }
     }
@@ -168,6 +207,10 @@ impl<F: FnMut(Word)> Scanner<'_, F> {
 /// At underscores, before digits, and where case changes: `parseHTTPHeader2` has `parse`, `HTTP`, `Header` and `2`.
 fn split_identifier(text: &str, span: Range<usize>, parts: &mut Vec<Range<usize>>) {
     parts.clear();
+    let word = &text.as_bytes()[span.clone()];
+    if word[0].is_ascii_alphabetic() && word[1..].iter().all(u8::is_ascii_lowercase) {
+        return parts.push(span);
+    }
     let (mut start, mut previous) = (span.start, '_');
     for (offset, letter) in text[span.clone()].char_indices() {
         let offset = span.start + offset;

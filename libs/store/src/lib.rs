@@ -14,7 +14,7 @@ mod value;
 
 pub use connect::{DATABASE_URL, Db};
 pub use lock::Lock;
-pub use seal::{SECRET_KEY, Sealer};
+pub use seal::{LazySealer, SECRET_KEY, Sealer};
 use sightline_settings::Setting;
 pub use sql::{Tx, placeholders};
 pub use value::{Row, Value};

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, bail};
 use chacha20poly1305::aead::{Aead, KeyInit, Payload};
@@ -16,6 +16,28 @@ pub const SECRET_KEY: Setting = Setting::new(
     "64 hex digits that seal stored credentials. To rotate, give the new key, a comma and the old one. \
      Made on first use locally; required with NATS.",
 );
+
+/// Loads its keys on first use, so that none is made or demanded until there is something to seal.
+pub struct LazySealer {
+    settings: Settings,
+    clustered: bool,
+    loaded: OnceLock<Sealer>,
+}
+
+impl LazySealer {
+    pub fn new(settings: &Settings, clustered: bool) -> LazySealer {
+        LazySealer { settings: settings.clone(), clustered, loaded: OnceLock::new() }
+    }
+
+    pub fn get(&self) -> Result<&Sealer, tonic::Status> {
+        if let Some(sealer) = self.loaded.get() {
+            return Ok(sealer);
+        }
+        let sealer = Sealer::load(&self.settings, self.clustered)
+            .map_err(|error| tonic::Status::failed_precondition(format!("{error:#}")))?;
+        Ok(self.loaded.get_or_init(|| sealer))
+    }
+}
 
 /// Seals with the first of its keys and opens with any.
 #[derive(Clone)]

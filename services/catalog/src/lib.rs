@@ -32,7 +32,7 @@ use sightline_bus::Bus;
 use sightline_net::Guard;
 use sightline_proto::Status;
 use sightline_settings::{Setting, Settings};
-use sightline_store::Db;
+use sightline_store::{Db, LazySealer};
 
 pub const POLL_FOLDERS: Setting =
     Setting::new("SIGHTLINE_POLL_FOLDERS", "Poll folders instead of watching them, as network file systems need.");
@@ -54,7 +54,7 @@ struct Catalog {
     poll_folders: bool,
     allowed_folders: Arc<[PathBuf]>,
     guard: Guard,
-    settings: Arc<Settings>,
+    sealer: Arc<LazySealer>,
     trackers: Arc<Mutex<HashMap<String, Arc<sync::Tracker>>>>,
 }
 
@@ -72,7 +72,7 @@ pub async fn start(bus: &Bus, db: &Db, settings: &Settings) -> anyhow::Result<()
             .map(|folder| folder::resolved_as_far_as_it_exists(folder.as_ref()))
             .collect(),
         guard: Guard::new(settings)?,
-        settings: Arc::new(settings.clone()),
+        sealer: Arc::new(LazySealer::new(settings, bus.is_clustered())),
         trackers: Arc::default(),
     };
     bus.serve(sightline_proto::catalog::server(catalog.clone())).await?;

@@ -1,7 +1,7 @@
 //! Which host each workspace uses: its own from SQL, else the one in the settings.
 
 use std::num::NonZeroUsize;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use lru::LruCache;
 use parking_lot::Mutex;
@@ -9,7 +9,7 @@ use sightline_net::Guard;
 use sightline_proto::lineai::{Host, HostLogin};
 use sightline_proto::{OrInternal, Status};
 use sightline_settings::Settings;
-use sightline_store::{Db, Row, Sealer, format_time, now_ms, params};
+use sightline_store::{Db, LazySealer, Row, format_time, now_ms, params};
 
 use crate::config::{Config, Login, base_url};
 use crate::failure::Failure;
@@ -19,9 +19,7 @@ const MAX_CLIENTS: NonZeroUsize = NonZeroUsize::new(256).unwrap();
 
 pub struct Hosts {
     db: Db,
-    settings: Settings,
-    clustered: bool,
-    sealer: OnceLock<Sealer>,
+    sealer: LazySealer,
     guard: Guard,
     caches: Arc<Caches>,
     /// By workspace. Two workspaces never share a client, even of the same host, so they share no token or entry.
@@ -36,9 +34,7 @@ impl Hosts {
     pub fn new(db: &Db, settings: &Settings, clustered: bool) -> anyhow::Result<Hosts> {
         Ok(Hosts {
             db: db.clone(),
-            settings: settings.clone(),
-            clustered,
-            sealer: OnceLock::new(),
+            sealer: LazySealer::new(settings, clustered),
             guard: Guard::new(settings)?,
             caches: Arc::default(),
             clients: Mutex::new(LruCache::new(MAX_CLIENTS)),
@@ -71,7 +67,7 @@ impl Hosts {
         }
         let url = url.as_str().trim_end_matches('/');
         let credentials = serde_json::json!([login.username, login.password]).to_string();
-        let sealed = self.sealer()?.seal(&seal_context(workspace, url), credentials.as_bytes());
+        let sealed = self.sealer.get()?.seal(&seal_context(workspace, url), credentials.as_bytes());
         let upsert = "INSERT INTO lineai_hosts VALUES ($1, $2, $3, $4, $5) ON CONFLICT (workspace) \
                       DO UPDATE SET url = $2, workspace_name = $3, credentials = $4, updated_at = $5";
         let name = login.workspace_name.filter(|name| !name.is_empty());
@@ -101,7 +97,7 @@ impl Hosts {
     async fn stored_login(&self, workspace: &str) -> Result<Option<Login>, Status> {
         let Some(row) = self.row(workspace).await? else { return Ok(None) };
         let (url, sealed): (String, Vec<u8>) = (row.get(0)?, row.get(2)?);
-        let (sealer, context) = (self.sealer()?, seal_context(workspace, &url));
+        let (sealer, context) = (self.sealer.get()?, seal_context(workspace, &url));
         let (username, password) =
             serde_json::from_slice(&sealer.open(&context, &sealed)?).or_internal("read a login")?;
         if let Some(resealed) = sealer.reseal(&context, &sealed)? {
@@ -110,15 +106,5 @@ impl Hosts {
         }
         let url = base_url(&url).or_internal("read the stored URL")?;
         Ok(Some(Login { url, username, password, workspace_name: row.get(1)?, trusted: false }))
-    }
-
-    /// Loaded on first use, so that no key is made or demanded until there is something to seal.
-    fn sealer(&self) -> Result<&Sealer, Status> {
-        if let Some(sealer) = self.sealer.get() {
-            return Ok(sealer);
-        }
-        let loaded = Sealer::load(&self.settings, self.clustered);
-        let sealer = loaded.map_err(|error| Status::failed_precondition(format!("{error:#}")))?;
-        Ok(self.sealer.get_or_init(|| sealer))
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 use sightline_proto::registry::{Tool, ToolCall, ToolResult};
-use sightline_proto::{Caller, Status, error_code};
+use sightline_proto::{Caller, OrInternal, Status, error_code};
 use sightline_store::params;
 
 use crate::client::{Failure, Kind, Progress};
@@ -12,7 +12,6 @@ use crate::records::Record;
 use crate::{RegistryService, Result};
 
 const MAX_TIMEOUT_SECONDS: u64 = 3000;
-const PROBLEMS_NAMED: usize = 5;
 
 impl RegistryService {
     pub(crate) async fn call_tool(&self, caller: &Caller, call: ToolCall) -> Result<ToolResult> {
@@ -74,7 +73,7 @@ impl RegistryService {
         let arguments = serde_json::from_str(&call.arguments).ok().filter(Value::is_object);
         let arguments = arguments.ok_or_else(|| Status::invalid_argument("`arguments` must be an object"))?;
         let schema = serde_json::from_str::<Value>(&tool.definition).unwrap_or_default()["inputSchema"].take();
-        check_arguments(&schema, &arguments)?;
+        let (schema, arguments) = self.checked(schema, arguments).await?;
 
         let upstream = self.pool.upstream(server);
         let report = |Progress { done, total, message }| async move {
@@ -112,13 +111,16 @@ impl RegistryService {
         }
         Ok(outcome)
     }
-}
 
-fn check_arguments(schema: &Value, arguments: &Value) -> Result<()> {
-    let mut problems = crate::schema::problems(schema, arguments);
-    problems.truncate(PROBLEMS_NAMED);
-    if problems.is_empty() {
-        return Ok(());
+    /// Gives both back, if the arguments fit.
+    async fn checked(&self, schema: Value, arguments: Value) -> Result<(Value, Value)> {
+        let service = self.clone();
+        let check = move || match service.validators.problems(&schema, &arguments).join("; ") {
+            problems if problems.is_empty() => Ok((schema, arguments)),
+            problems => {
+                Err(Status::invalid_argument(format!("the arguments do not fit the tool's schema: {problems}")))
+            }
+        };
+        tokio::task::spawn_blocking(check).await.or_internal("check the arguments")?
     }
-    Err(Status::invalid_argument(format!("the arguments do not fit the tool's schema: {}", problems.join("; "))))
 }

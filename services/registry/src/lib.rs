@@ -13,7 +13,7 @@ mod secrets;
 mod servers;
 mod sync;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 pub use import::{Imported, read_client_config};
 use sightline_bus::Bus;
@@ -22,7 +22,7 @@ use sightline_proto::common::Empty;
 use sightline_proto::registry::{self, *};
 use sightline_proto::{Status, rpcs};
 use sightline_settings::{Setting, Settings};
-use sightline_store::{Db, Sealer};
+use sightline_store::{Db, LazySealer};
 
 const STDIO: Setting = Setting::new(
     "SIGHTLINE_REGISTRY_STDIO",
@@ -44,13 +44,13 @@ struct RegistryService(Arc<State>);
 struct State {
     bus: Bus,
     db: Db,
-    settings: Settings,
-    sealer: OnceLock<Sealer>,
+    sealer: LazySealer,
     guard: Guard,
     remote_stdio: bool,
     sync_limit: std::time::Duration,
     schedule: schedule::Schedule,
     pool: pool::Pool,
+    validators: schema::Validators,
 }
 
 impl std::ops::Deref for RegistryService {
@@ -82,13 +82,13 @@ pub async fn start(bus: &Bus, db: &Db, settings: &Settings) -> anyhow::Result<()
     let service = RegistryService(Arc::new(State {
         bus: bus.clone(),
         db: db.clone(),
-        settings: settings.clone(),
-        sealer: OnceLock::new(),
+        sealer: LazySealer::new(settings, bus.is_clustered()),
         guard: Guard::new(settings)?,
         remote_stdio: settings.is_on(STDIO)?,
         sync_limit: seconds(SYNC_SECONDS)?,
         schedule: schedule::Schedule::new(seconds(POLL_SECONDS)?),
         pool: pool::Pool::default(),
+        validators: schema::Validators::default(),
     }));
     bus.serve(registry::server(service.clone())).await?;
     let closing = service.clone();

@@ -8,7 +8,7 @@ use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sightline_proto::{OrInternal, Status};
-use sightline_store::{Sealer, params};
+use sightline_store::params;
 
 use crate::address::Address;
 use crate::records::Record;
@@ -107,13 +107,13 @@ impl RegistryService {
         if *secrets == Secrets::default() {
             return Ok(None);
         }
-        Ok(Some(self.sealer()?.seal(&context(id, address), json!(secrets).to_string().as_bytes())))
+        Ok(Some(self.sealer.get()?.seal(&context(id, address), json!(secrets).to_string().as_bytes())))
     }
 
     /// Also moves them to the newest key, if an older one sealed them.
     pub async fn unseal(&self, server: &Record) -> Result<Secrets> {
         let Some(sealed) = &server.secrets else { return Ok(Secrets::default()) };
-        let (sealer, context) = (self.sealer()?, context(&server.id, &server.address));
+        let (sealer, context) = (self.sealer.get()?, context(&server.id, &server.address));
         if let Some(resealed) = sealer.reseal(&context, sealed)? {
             let update = "UPDATE mcp_servers SET secrets = $1 WHERE id = $2 AND secrets = $3";
             self.db.execute(update, params![resealed, &server.id, sealed.clone()]).await?;
@@ -121,15 +121,5 @@ impl RegistryService {
         serde_json::from_slice(&sealer.open(&context, sealed)?)
             .map_err(|_| "it is damaged")
             .or_internal("read a secret")
-    }
-
-    /// Loaded on first use, so that no key is made or demanded until there is something to seal.
-    fn sealer(&self) -> Result<&Sealer> {
-        match self.sealer.get() {
-            Some(sealer) => Ok(sealer),
-            None => Sealer::load(&self.settings, self.bus.is_clustered())
-                .map(|loaded| self.sealer.get_or_init(|| loaded))
-                .map_err(|error| Status::failed_precondition(format!("{error:#}"))),
-        }
     }
 }

@@ -11,6 +11,7 @@ use sightline_store::{Row, Value, params};
 use crate::corpus::{Corpus, Update};
 use crate::keyword::Snapshot;
 use crate::meaning::Patience;
+use crate::vectors::stored::Uses;
 use crate::{Result, Service, chunking};
 
 const OF_COLLECTION: &str = "FROM search_items WHERE workspace = $1 AND collection = $2";
@@ -21,6 +22,10 @@ fn check_collection(name: &str) -> Result<()> {
         return Ok(());
     }
     Err(Status::invalid_argument(format!("`{name}` cannot name a collection: use letters, digits and `-`")))
+}
+
+fn corpus_id(caller: &Caller, collection: &str) -> String {
+    format!("{}.{collection}", caller.workspace)
 }
 
 fn ids_and_hashes(rows: Vec<Row>) -> Result<Vec<(String, String)>> {
@@ -79,6 +84,9 @@ impl Service {
             tx.commit().await?;
         }
 
+        if report.removed > 0 {
+            self.drop_unused_vectors(caller, &request.collection).await?;
+        }
         if request.wait_for_embeddings {
             let (corpus, snapshot) = self.open_collection(caller, &request.collection).await?;
             self.embed(caller, &corpus, &snapshot, Patience::UntilDone).await;
@@ -95,12 +103,26 @@ impl Service {
         Ok(report)
     }
 
+    /// A file's text may come back with a branch, but a removed item's vectors go at once.
+    async fn drop_unused_vectors(&self, caller: &Caller, name: &str) -> Result<()> {
+        // Read first, so that the uses of items newer than the snapshot are not among them.
+        let Some(mut uses) = Uses::of(&self.db, &corpus_id(caller, name)).await? else { return Ok(()) };
+        let (_, snapshot) = self.open_collection(caller, name).await?;
+        uses.keys.retain(|key| snapshot.chunks_with(*key).next().is_none());
+        for space in uses.spaces(&self.db).await? {
+            if let Err(error) = self.vectors.remove(&space, &uses.keys).await {
+                tracing::warn!(error = error.message(), "removed items keep their vectors until the next search");
+            }
+        }
+        uses.release(&self.db).await
+    }
+
     pub async fn open_collection(&self, caller: &Caller, name: &str) -> Result<(Arc<Corpus>, Arc<Snapshot>)> {
         check_collection(name)?;
         let collection = params![&caller.workspace, name];
         let query = "SELECT revision FROM search_collections WHERE workspace = $1 AND collection = $2";
         let revision = self.db.first(query, collection.clone()).await?.map_or(Ok(0), |row| row.unsigned(0))?;
-        let (corpus, db) = (self.corpus(&caller.workspace, &format!("{}.{name}", caller.workspace)), self.db.clone());
+        let (corpus, db) = (self.corpus(&caller.workspace, &corpus_id(caller, name)), self.db.clone());
         let apply = move |update: Update| async move {
             let all = ids_and_hashes(db.all(&format!("SELECT id, hash {OF_COLLECTION}"), collection.clone()).await?)?;
             let lacking = update.reconcile(all.iter().map(|(id, hash)| (&**id, &**hash)), true);

@@ -28,10 +28,11 @@ use sightline_proto::{OrInternal, Status, rpcs, topics};
 use sightline_settings::{Setting, Settings};
 use sightline_store::{Db, params};
 use vectors::VectorStore;
+use vectors::stored::Uses;
 
 pub const SETTINGS: &[Setting] = &[vectors::qdrant::URL, vectors::qdrant::KEY];
 
-const MIGRATIONS: &[&str] = &[include_str!("../migrations/1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("../migrations/1.sql"), include_str!("../migrations/2.sql")];
 
 type Result<T, E = Status> = std::result::Result<T, E>;
 
@@ -80,8 +81,13 @@ impl Service {
             is_gone.then(|| corpus.closed.cancel()).is_none()
         });
         for workspace in workspaces {
-            for table in ["search_vectors", "search_items", "search_collections"] {
+            for table in ["search_vectors", "search_vector_uses", "search_items", "search_collections"] {
                 self.db.execute(&format!("DELETE FROM {table} WHERE workspace = $1"), params![workspace]).await?;
+            }
+        }
+        for source in sources {
+            if let Some(uses) = Uses::of(&self.db, source).await? {
+                uses.release(&self.db).await?;
             }
         }
         let present = std::fs::read_dir(&self.folder).into_iter().flatten().flatten();

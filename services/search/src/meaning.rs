@@ -164,7 +164,9 @@ impl Service {
             let Pass { number, embedding: Embedding { model, .. }, .. } = corpus.meaning.pass.borrow().clone();
             let space = Space { workspace: corpus.workspace.clone(), corpus: corpus.id.clone(), model };
             let outcome = async {
-                if corpus.meaning.is_doubted.swap(false, Relaxed) || held_model != space.model {
+                // Any replica may have dropped a removed item's vectors from the store.
+                let is_of_items = corpus.snapshot().is_some_and(|snapshot| snapshot.is_of_items());
+                if corpus.meaning.is_doubted.swap(false, Relaxed) || is_of_items || held_model != space.model {
                     held = self.vectors.keys(&space).await?.into_iter().collect();
                     held_model.clone_from(&space.model);
                 }
@@ -196,7 +198,7 @@ impl Service {
         let mut missing: Vec<Key> = wanted.difference(held).copied().collect();
         missing.sort_unstable_by_key(|key| key.cast_signed());
         for keys in missing.chunks(LOAD_TEXTS) {
-            self.hold(space, stored::load(&self.db, &space.workspace, &space.model, keys).await?, held).await?;
+            self.hold(space, stored::take_up(&self.db, space, keys).await?, held).await?;
         }
         queue.retain(|(key, _)| !held.contains(key));
         for batch in queue.chunks(BATCH_TEXTS) {
@@ -225,7 +227,7 @@ impl Service {
         // Processes that share a store take turns, and each first looks at what the others have done.
         let _turn = self.db.lock(&format!("embed/{}", space.workspace)).await?;
         let keys: Vec<Key> = batch.iter().map(|(key, _)| *key).collect();
-        let mut vectors = stored::load(&self.db, &space.workspace, &space.model, &keys).await?;
+        let mut vectors = stored::take_up(&self.db, space, &keys).await?;
         let (keys, chunks): (Vec<Key>, Vec<usize>) =
             batch.iter().copied().filter(|(key, _)| !vectors.contains_key(key)).unzip();
         if !keys.is_empty() {
@@ -235,7 +237,7 @@ impl Service {
             let request = EmbedRequest { texts: texts.map_err(index_failure)?, query: false };
             let found = self.vectors_of(&Caller::service(&space.workspace), &space.model, request).await?;
             let new: stored::Vectors = keys.into_iter().zip(found).collect();
-            stored::save(&self.db, &space.workspace, &space.model, &new).await?;
+            stored::save(&self.db, space, &new).await?;
             vectors.extend(new);
         }
         Ok(vectors)

@@ -14,7 +14,7 @@ use remote::{Remote, Secrets, check_ref};
 use sightline_proto::catalog::{AddSourceRequest, Source};
 use sightline_proto::{Caller, OrInternal, Status};
 use sightline_settings::Setting;
-use sightline_store::{Sealer, now_ms, params};
+use sightline_store::{now_ms, params};
 
 use crate::ingest::Ingest;
 use crate::{Catalog, Result};
@@ -36,11 +36,6 @@ fn sealing_context(source: &str, url: &str) -> String {
 }
 
 impl Catalog {
-    fn sealer(&self) -> Result<Sealer> {
-        Sealer::load(&self.settings, self.bus.is_clustered())
-            .map_err(|error| Status::failed_precondition(format!("{error:#}")))
-    }
-
     pub fn mirror_folder(&self, source: &str) -> PathBuf {
         self.data_folder.join("git").join(source)
     }
@@ -57,7 +52,7 @@ impl Catalog {
         secrets.webhook = new_webhook_secret.clone().unwrap_or(secrets.webhook);
         let (url, secrets) = (remote.to_string(), serde_json::to_vec(&secrets).or_internal("encode secrets")?);
         Ok(NewGit {
-            sealed: self.sealer()?.seal(&sealing_context(id, &url), &secrets),
+            sealed: self.sealer.get()?.seal(&sealing_context(id, &url), &secrets),
             url,
             git_ref,
             new_webhook_secret,
@@ -70,7 +65,7 @@ impl Catalog {
             self.db.first("SELECT sealed_secrets, trusted FROM sources WHERE id = $1", params![&source.id]).await?;
         let row = row.ok_or_else(|| Status::not_found("the source has been removed"))?;
         let (sealer, context, sealed) =
-            (self.sealer()?, sealing_context(&source.id, &source.location), row.get::<Vec<u8>>(0)?);
+            (self.sealer.get()?, sealing_context(&source.id, &source.location), row.get::<Vec<u8>>(0)?);
         if let Some(resealed) = sealer.reseal(&context, &sealed)? {
             self.db
                 .execute("UPDATE sources SET sealed_secrets = $2 WHERE id = $1", params![&source.id, resealed])

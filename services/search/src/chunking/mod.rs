@@ -86,7 +86,11 @@ impl Chunk {
         let parts = match (record.kind, self.worth) {
             (_, Worth::Nothing) => return None,
             (Kind::Code, _) => return Some(code::gist(self, title)),
-            (Kind::Item, _) => [code::spaced(&self.heading), self.text.clone(), shorten(&self.context, 160)],
+            // After a full stop, the model would take the name for the topic and the text for detail.
+            (Kind::Item, _) => {
+                let gist = format!("{}: {} {}", code::spaced(&self.heading), self.text, shorten(&self.context, 160));
+                return Some(gist.trim_matches([':', ' ']).to_owned());
+            }
             (Kind::Notes, _) => {
                 // A passage that starts with its heading has it already, and a hash or a date is no title.
                 let above = self.heading.rsplit_once(" > ").map_or("", |(above, _)| above);

@@ -8,12 +8,12 @@ mod writer;
 pub use snapshot::{File, Snapshot};
 pub use writer::Writer;
 
-use sightline_documents::words::{each_word, terms};
+use sightline_documents::words::{Vocabulary, terms};
 use tantivy::schema::{FAST, Field, IndexRecordOption, STORED, STRING, Schema, TextFieldIndexing, TextOptions};
 use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
 
 /// Raise it whenever the same files would be indexed otherwise. Each format has a folder of its own.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 const TOKENIZER: &str = "words";
 
@@ -61,7 +61,10 @@ pub fn name_key(name: &str) -> String {
 
 /// Tokens are kept between texts, so that their strings are allocated once.
 #[derive(Clone, Default)]
-struct Words(Vec<Token>);
+struct Words {
+    tokens: Vec<Token>,
+    vocabulary: Vocabulary,
+}
 
 struct Stream<'a> {
     tokens: &'a mut [Token],
@@ -73,16 +76,16 @@ impl Tokenizer for Words {
 
     fn token_stream<'a>(&'a mut self, text: &'a str) -> Stream<'a> {
         let mut count = 0;
-        each_word(text, |word| {
-            if count == self.0.len() {
-                self.0.push(Token::default());
+        self.vocabulary.each_word(text, |word| {
+            if count == self.tokens.len() {
+                self.tokens.push(Token::default());
             }
-            let token = &mut self.0[count];
+            let token = &mut self.tokens[count];
             word.term.clone_into(&mut token.text);
             token.position = word.position;
             count += 1;
         });
-        Stream { tokens: &mut self.0[..count], read: 0 }
+        Stream { tokens: &mut self.tokens[..count], read: 0 }
     }
 }
 

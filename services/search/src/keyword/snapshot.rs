@@ -102,6 +102,10 @@ impl Snapshot {
         self.files.binary_search_by(|file| file.record.path.as_str().cmp(path)).ok().map(|index| &self.files[index])
     }
 
+    pub fn is_of_items(&self) -> bool {
+        self.files.first().is_some_and(|file| file.record.kind == Kind::Item)
+    }
+
     pub fn record_of(&self, chunk: usize) -> &Record {
         &self.files[self.chunks[chunk].file as usize].record
     }

@@ -59,6 +59,9 @@ fn answer<T>(outcome: Result<T, QdrantError>) -> Result<Option<T>> {
             Code::Unauthenticated | Code::PermissionDenied => {
                 "it refused the key; check SIGHTLINE_QDRANT_KEY".to_owned()
             }
+            _ if status.message().contains("InvalidCertificate") => {
+                "its certificate is not trusted, or names another host; SSL_CERT_FILE can name your own CA".to_owned()
+            }
             _ if status.message().starts_with("Failed to connect") => {
                 "no connection; check SIGHTLINE_QDRANT_URL".to_owned()
             }
