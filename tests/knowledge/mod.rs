@@ -1,5 +1,6 @@
 //! Tests named `fN_…` keep a fault of LINZA from coming back; docs/moving-from-linza.md lists the faults.
 
+mod code;
 mod memory;
 mod review;
 mod tools;

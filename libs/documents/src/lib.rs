@@ -4,6 +4,7 @@ pub mod chunks;
 pub mod edit;
 pub mod front_matter;
 pub mod markdown;
+pub mod mentions;
 mod office;
 mod pdf;
 #[cfg(test)]

@@ -19,6 +19,10 @@ pub type TextKey = (String, String, &'static str);
 pub struct Texts(FxHashMap<String, Arc<str>>);
 
 impl Texts {
+    pub fn of_file(&self, path: &str) -> &str {
+        self.0.get(path).map_or("", |text| text)
+    }
+
     /// A node's `code` in graph.json.
     pub fn code<'a>(&'a self, node: &'a Node) -> &'a str {
         match &node.origin {
@@ -28,7 +32,7 @@ impl Texts {
             }
             Origin::Source(file, def) if shows_text(node) => {
                 let (start, end) = file.facts.def(*def).bytes;
-                self.0.get(&file.path).and_then(|text| text.get(start as usize..end as usize)).unwrap_or_default()
+                self.of_file(&file.path).get(start as usize..end as usize).unwrap_or_default()
             }
             _ => "",
         }
@@ -51,12 +55,21 @@ pub fn cut(code: &str, limit: usize) -> String {
 
 impl GraphService {
     pub async fn texts<'a>(&self, workspace: &str, nodes: impl Iterator<Item = &'a Node>) -> Result<Texts> {
+        let mut files = Vec::new();
+        for node in nodes.filter(|node| shows_text(node)) {
+            if let Origin::Source(file, _) = &node.origin {
+                files.push(&**file);
+            }
+        }
+        self.texts_of_files(workspace, files).await
+    }
+
+    pub async fn texts_of_files(&self, workspace: &str, files: Vec<&SourceFile>) -> Result<Texts> {
         let key = |file: &SourceFile| {
             (workspace.to_owned(), file.hash.clone(), file.language.map_or("", |language| language.name()))
         };
         let (mut texts, mut missing) = (Texts::default(), FxHashMap::<&str, &SourceFile>::default());
-        for node in nodes.filter(|node| shows_text(node)) {
-            let Origin::Source(file, _) = &node.origin else { continue };
+        for file in files {
             if texts.0.contains_key(&file.path) || file.hash.is_empty() {
                 continue;
             }

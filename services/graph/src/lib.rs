@@ -57,6 +57,7 @@ rpcs! {
         list_gaps(GapsRequest) -> Gaps;
         reach(ReachRequest) -> Reached;
         connect(ConnectRequest) -> Connections;
+        look_up(LookUpRequest) -> Referents;
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
+use sightline_documents::mentions::mentions;
 use sightline_proto::catalog::{self, ReadFileRequest, Source};
 use sightline_proto::graph::{self, Chain, ConnectRequest, Connections, Selector};
 use sightline_proto::insight::{Excerpt, Exploration, ExploreRequest, Note};
@@ -12,7 +13,6 @@ use sightline_syntax::{language_of, text::decode};
 
 use crate::impact::distinct;
 use crate::markdown::{clip, code, fence};
-use crate::mentions::mentions;
 use crate::render::note_line;
 use crate::{InsightService, Result};
 

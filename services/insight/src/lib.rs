@@ -4,7 +4,6 @@ mod diff;
 mod explore;
 mod impact;
 mod markdown;
-mod mentions;
 mod owners;
 mod render;
 mod team;

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use sightline_documents::mentions::mentions;
 use sightline_proto::Caller;
 use sightline_proto::catalog::{self, AuthorsRequest, ChangesRequest, File, Hashes, Source};
 use sightline_proto::insight::{Note, Owner};
@@ -10,7 +11,6 @@ use sightline_syntax::text::decode;
 use tokio::sync::OwnedMutexGuard;
 
 use crate::markdown::clip;
-use crate::mentions::mentions;
 use crate::owners::{Codeowners, PLACES};
 use crate::{InsightService, Result};
 

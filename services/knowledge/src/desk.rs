@@ -13,6 +13,7 @@ use sightline_store::Lock;
 use crate::language::Language;
 use crate::map::Map;
 use crate::records::{Decision, Records};
+use crate::references::NamesInNotes;
 use crate::vault::Vault;
 use crate::{Result, Service, blocking};
 
@@ -23,6 +24,7 @@ pub struct Cache {
     /// With the version of the vectors that it was made from.
     map: tokio::sync::Mutex<Option<(String, Arc<Map>)>>,
     embedding: parking_lot::Mutex<Option<Embedding>>,
+    pub names: tokio::sync::Mutex<NamesInNotes>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,7 +40,7 @@ pub struct Desk {
     pub records: Records,
     /// A workspace may have no source, or several with none named. Memory works all the same.
     source: Result<Source>,
-    cache: Arc<Cache>,
+    pub cache: Arc<Cache>,
     pub vault: Arc<Vault>,
     pub decisions: Vec<Decision>,
     pub language: Language,

@@ -10,6 +10,7 @@ mod desk;
 mod map;
 mod memory;
 mod records;
+mod references;
 mod review;
 mod rpc;
 mod transfer;
@@ -76,6 +77,10 @@ impl Service {
     /// Decisions belong to the workspace, so they outlive a source.
     async fn forget(self, removals: Removals) -> Result<()> {
         self.caches.lock().retain(|source, _| !removals.sources.contains(source));
+        for source in &removals.sources {
+            let delete = "DELETE FROM knowledge_records WHERE kind = $1 AND id = $2";
+            self.db.execute(delete, params![<records::Sightings as records::Record>::KIND, source]).await?;
+        }
         for workspace in &removals.workspaces {
             self.db.execute("DELETE FROM knowledge_records WHERE workspace = $1", params![workspace]).await?;
         }

@@ -9,6 +9,7 @@ use sightline_proto::OrInternal;
 use sightline_store::{Db, Lock, Row, now_ms, params};
 
 use crate::Result;
+use crate::references::Anchor;
 use crate::vault::Fingerprint;
 
 const OF_KIND: &str = "FROM knowledge_records WHERE workspace = $1 AND kind = $2";
@@ -58,6 +59,15 @@ records! {
         pub revocation: Option<Revocation>,
         /// What each of its notes looked like when last seen, by which it is found after a rename.
         pub fingerprints: BTreeMap<String, Fingerprint>,
+        /// Of a memory, the code that each of its names stood for. None until the graph has been asked.
+        pub anchors: Option<BTreeMap<String, Anchor>>,
+    }
+
+    /// The names in a source's notes that have been seen to mean code, with its ids.
+    Sightings "sightings" by source at created_at {
+        pub source: String,
+        pub ids: BTreeMap<String, String>,
+        pub created_at: i64,
     }
 
     Event "event" by id at id {

@@ -134,7 +134,7 @@ pub fn tools() -> Vec<Tool> {
         .with(workspace.into_iter().chain(window(20)).chain(guards())),
         Tool::new("guide_next_steps", Effect::Reads, "Say what to review next in the notes, with the calls to make.", guide)
             .with(window(40).chain([flag("include_tool_guide", false, "Describe the tools too."), language(), Parameter::source_name()])),
-        Tool::new("scan_vault", Effect::Reads, "List broken links, orphans, duplicates, tags and properties of the notes.", |call| async move {
+        Tool::new("scan_vault", Effect::Reads, "List broken links, references to code that is gone, orphans, duplicates, tags and properties of the notes.", |call| async move {
             reply(body(ask!(call, scan, Window))?)
         })
         .with([Parameter::source_name()]),

@@ -4,6 +4,7 @@ mod changes;
 mod connect;
 mod layout;
 mod overview;
+mod referents;
 mod report;
 mod routes;
 mod schema;

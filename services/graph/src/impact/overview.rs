@@ -11,8 +11,8 @@ use crate::model::{Node, NodeKey, Origin};
 pub struct Overview {
     pub routes: Routes,
     pub schema: Schema,
-    /// How many nodes answer to each name, by its hash.
-    name_counts: FxHashMap<NodeKey, u32>,
+    /// By a name's hash, the node that answers to it, or None if several do.
+    bearers: FxHashMap<NodeKey, Option<NodeKey>>,
     /// The functions of test files that have a parameter of each name, which is how pytest asks for a fixture.
     pub fixture_users: FxHashMap<String, Vec<NodeKey>>,
 }
@@ -37,9 +37,11 @@ fn names(node: &Node) -> impl Iterator<Item = String> {
 
 impl Overview {
     pub fn new(index: &Index) -> Overview {
-        let (mut name_counts, mut fixture_users) = (FxHashMap::default(), FxHashMap::<String, Vec<NodeKey>>::default());
+        let (mut bearers, mut fixture_users) = (FxHashMap::default(), FxHashMap::<String, Vec<NodeKey>>::default());
         for node in index.graph.nodes() {
-            names(node).for_each(|name| *name_counts.entry(NodeKey::of(&name)).or_default() += 1);
+            for name in names(node) {
+                bearers.entry(NodeKey::of(&name)).and_modify(|bearer| *bearer = None).or_insert(Some(node.key));
+            }
             if let Origin::Source(file, def) = &node.origin
                 && file.path.ends_with(".py")
                 && node.is_in_tests()
@@ -49,13 +51,18 @@ impl Overview {
                 }
             }
         }
-        Overview { routes: Routes::new(index), schema: Schema::new(index), name_counts, fixture_users }
+        Overview { routes: Routes::new(index), schema: Schema::new(index), bearers, fixture_users }
+    }
+
+    /// None if nothing bears the name, and `Some(None)` if several do.
+    pub fn bearer(&self, name: &str) -> Option<Option<NodeKey>> {
+        self.bearers.get(&NodeKey::of(name)).copied()
     }
 
     /// The ways in which a note can name `node` and mean nothing else.
     pub fn mentions(&self, node: &Node) -> Vec<String> {
         names(node)
-            .filter(|name| self.name_counts.get(&NodeKey::of(name)) == Some(&1))
+            .filter(|name| self.bearer(name).flatten().is_some())
             .chain([node.id.to_string()])
             .collect()
     }

@@ -12,6 +12,8 @@ pub struct Schema {
     pub present: BTreeSet<Datum>,
     /// What became of those that are no more.
     pub gone: BTreeMap<Datum, String>,
+    /// How many statements have altered each column.
+    pub alterations: BTreeMap<Datum, u32>,
 }
 
 /// Sorts `V2__` before `V10__`.
@@ -48,7 +50,11 @@ impl Schema {
 
     fn apply(&mut self, change: SchemaChange, place: &str) {
         let (old, new) = match change {
-            SchemaChange::Add(datum) | SchemaChange::Alter(datum) => return self.add(datum),
+            SchemaChange::Add(datum) => return self.add(datum),
+            SchemaChange::Alter(datum) => {
+                *self.alterations.entry(datum.clone()).or_default() += 1;
+                return self.add(datum);
+            }
             SchemaChange::Drop(old) => (old, None),
             SchemaChange::Rename(old, new) => (old, Some(new)),
         };

@@ -26,11 +26,11 @@ pub fn approval_item_id(id: i64) -> String {
 }
 
 /// Areas, formats and hierarchies organise notes, and say nothing to recall.
-fn is_recalled(decision: &Decision) -> bool {
+pub fn is_recalled(decision: &Decision) -> bool {
     decision.is_approval() && Kind::of_item_type(&decision.item_type).is_none_or(|kind| kind >= Kind::CausalLink)
 }
 
-fn statement_of(decision: &Decision) -> String {
+pub fn statement_of(decision: &Decision) -> String {
     let summary = summary_of(&decision.item_type, &decision.payload);
     if decision.item_type == "causal_link" {
         format!("{summary}: {}", text(&decision.payload, "evidence"))

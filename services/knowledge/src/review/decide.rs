@@ -43,13 +43,14 @@ impl Desk {
         let mut seen = std::collections::HashSet::new();
         ids.retain(|id| seen.insert(id.clone()));
         let of_inbox = ids.iter().filter(|id| id.starts_with("aw-")).count();
-        if ids.is_empty() || of_inbox > 0 && ids.iter().any(|id| id.starts_with("rq-")) {
+        if ids.is_empty() || of_inbox > 0 && ids.iter().any(|id| id.starts_with("rq-") && !Kind::MemoryCheck.has_id(id)) {
             return Err(Status::invalid_argument(
                 "`item_ids` needs ids from review_next, either all `rq-` or all `aw-`",
             ));
         }
-        let kinds = if of_inbox > 0 { &Kind::OF_INBOX[..] } else { &Kind::OF_VAULT };
-        let pending = self.pending(kinds, &Window::default()).await?;
+        let mut kinds = if of_inbox > 0 { Kind::OF_INBOX.to_vec() } else { Kind::OF_VAULT.to_vec() };
+        kinds.extend(ids.iter().any(|id| Kind::MemoryCheck.has_id(id)).then_some(Kind::MemoryCheck));
+        let pending = self.pending(&kinds, &Window::default()).await?;
         let mut found = Vec::new();
         for id in ids {
             let outcome = match (self.decision_on(&id), pending.iter().find(|intent| intent.id == id)) {
@@ -90,6 +91,7 @@ impl Desk {
             created_by: self.caller.subject.clone(),
             reason: reason.to_owned(),
             revocation: None,
+            anchors: None,
         };
         batch.put(&decision);
         batch.reindex(approval_item_id(decision.id));
@@ -152,6 +154,9 @@ impl Desk {
         }
         let outcome = self.finish(edits, verdict.dry_run != Some(false), batch).await?;
         self.index_memory_or_warn().await;
+        if let Err(error) = self.anchor_memories().await {
+            tracing::warn!(error = error.message(), "the code that a memory names is noted at the next review");
+        }
         Ok((results, Some(outcome)))
     }
 
@@ -248,12 +253,17 @@ impl Desk {
                 }
                 Found::Open(_) if dry_run => ("preview", None),
                 Found::Open(intent) => {
+                    let doubted = self.decisions.iter().find(|memory| intent.payload["approval_uid"] == memory.uid);
+                    if let Some(memory) = doubted {
+                        self.take_back(&mut batch, &mut memory.clone(), &verdict.reason);
+                    }
                     ("rejected", Some(self.record(&mut batch, &intent, intent.payload.clone(), &verdict.reason, true)))
                 }
             };
             results.push(json!({ "id": id, "status": status, "approval_id": decision }));
         }
         self.records.commit(batch).await?;
+        self.index_memory_or_warn().await;
         let rejected = results.iter().filter(|result| result["status"] == "rejected").count();
         let status = if dry_run {
             "preview"

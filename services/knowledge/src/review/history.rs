@@ -8,7 +8,7 @@ use sightline_store::{format_time, now_ms};
 use super::{Kind, kinds_named, summary_of};
 use crate::desk::Desk;
 use crate::memory::recall::approval_item_id;
-use crate::records::{Decision, Event, Revocation};
+use crate::records::{Batch, Decision, Event, Revocation};
 use crate::{Result, bounded, merged, text};
 
 fn status_of(decision: &Decision) -> &'static str {
@@ -103,6 +103,16 @@ impl Desk {
         Ok(self.decisions.iter().rev().filter(is_wanted).take(bounded(window.limit, 100, 10_000)).map(row).collect())
     }
 
+    /// Gives the id of the event that records it.
+    pub(super) fn take_back(&self, batch: &mut Batch, decision: &mut Decision, reason: &str) -> i64 {
+        let by = &self.caller.subject;
+        decision.revocation = Some(Revocation { at: now_ms(), by: by.clone(), reason: reason.to_owned() });
+        batch.put(decision);
+        batch.reindex(approval_item_id(decision.id));
+        let event = json!({ "approval_id": decision.id, "item_type": decision.item_type, "reason": reason });
+        batch.log(by, "approval_revoked", event)
+    }
+
     /// Also takes back a rejection. What an approval wrote into notes stays.
     pub async fn revoke(&self, verdict: Verdict) -> Result<Value> {
         let dry_run = verdict.dry_run != Some(false);
@@ -115,15 +125,8 @@ impl Desk {
             Some(decision) if !decision.is_active() => "already_revoked",
             Some(_) if dry_run => "preview",
             Some(decision) => {
-                let (by, mut batch) = (&self.caller.subject, self.records.batch().await?);
-                decision.revocation = Some(Revocation { at: now_ms(), by: by.clone(), reason: verdict.reason.clone() });
-                batch.put(decision);
-                batch.reindex(approval_item_id(id));
-                event = Some(batch.log(
-                    by,
-                    "approval_revoked",
-                    json!({ "approval_id": id, "item_type": decision.item_type, "reason": verdict.reason }),
-                ));
+                let mut batch = self.records.batch().await?;
+                event = Some(self.take_back(&mut batch, decision, &verdict.reason));
                 self.records.commit(batch).await?;
                 self.index_memory_or_warn().await;
                 "revoked"

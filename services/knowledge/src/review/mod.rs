@@ -21,6 +21,8 @@ const PATH_KEYS: [&str; 6] = ["path", "paths", "parent_path", "child_paths", "so
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
+    /// Whether an approved memory still holds, now that the code it names has changed.
+    MemoryCheck,
     Domain,
     MaterialType,
     Role,
@@ -40,6 +42,7 @@ impl Kind {
     /// Its name, and how its ids start.
     fn names(self) -> (&'static str, &'static str) {
         match self {
+            Kind::MemoryCheck => ("memory_check", "rq-check-"),
             Kind::Domain => ("domain", "rq-domain-"),
             Kind::MaterialType => ("material_type", "rq-material-type-"),
             Kind::Role => ("role", "rq-role-"),
@@ -57,12 +60,17 @@ impl Kind {
     }
 
     pub fn is_of_vault(self) -> bool {
-        self <= Kind::MemoryItem
+        Kind::OF_VAULT.contains(&self)
+    }
+
+    pub fn has_id(self, id: &str) -> bool {
+        id.starts_with(self.names().1)
     }
 
     /// The kind of intent that a stored `item_type` came from.
     pub fn of_item_type(item_type: &str) -> Option<Kind> {
         match item_type {
+            "memory_check" => Some(Kind::MemoryCheck),
             "agent_memory" => Some(Kind::MemoryCandidate),
             "agent_knowledge" => Some(Kind::KnowledgeCandidate),
             _ if item_type.starts_with("calibr") => Some(Kind::CalibrCard),
@@ -73,6 +81,7 @@ impl Kind {
     /// The payload keys that make two items the same item.
     fn identifying_keys(self) -> &'static [&'static str] {
         match self {
+            Kind::MemoryCheck => &["approval_uid", "code_states"],
             Kind::Domain => &["domain_name", "paths"],
             Kind::MaterialType => &["type_id"],
             Kind::Role => &["path", "role"],

@@ -25,6 +25,9 @@ impl Desk {
             Kind::HierarchyLink | Kind::CausalLink => {
                 say!(self.language, "Is this relation real?", "Эта связь действительно есть?")
             }
+            Kind::MemoryCheck => {
+                say!(self.language, "Does this memory still hold?", "Это воспоминание всё ещё верно?")
+            }
             _ => say!(self.language, "Should agents recall this?", "Должны ли агенты это помнить?"),
         }
     }
@@ -34,6 +37,11 @@ impl Desk {
             Some(((key, _), _)) => {
                 say!(self.language, "Sets `{key}` in front matter.", "Записывает `{key}` в свойства заметок.")
             }
+            None if intent.kind == Kind::MemoryCheck => say!(
+                self.language,
+                "Accepting keeps the memory; rejecting revokes it.",
+                "Если принять, воспоминание останется; если отклонить — будет отозвано."
+            ),
             None => {
                 say!(self.language, "Stores an approval; no note changes.", "Сохраняет одобрение; заметки не меняются.")
             }

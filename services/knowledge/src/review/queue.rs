@@ -24,14 +24,14 @@ const STAGES: [(&str, &[Kind]); 5] = [
 
 /// None for `all`.
 pub fn kinds_named(name: &str) -> Result<Option<Vec<Kind>>> {
-    let all = || Kind::OF_VAULT.into_iter().chain(Kind::OF_INBOX);
+    let all = || Kind::OF_VAULT.into_iter().chain(Kind::OF_INBOX).chain([Kind::MemoryCheck]);
     Ok(Some(match name.trim().to_lowercase().as_str() {
         "" | "all" => return Ok(None),
         "material_type" | "material_types" => vec![Kind::MaterialType, Kind::Role],
         "domains" => vec![Kind::Domain],
         "hierarchy" => vec![Kind::HierarchyLink],
         "event_flow" => vec![Kind::CausalLink],
-        "memory" | "memories" => vec![Kind::MemoryCandidate],
+        "memory" | "memories" => vec![Kind::MemoryCandidate, Kind::MemoryCheck],
         "knowledge" | "knowledge_item" | "knowledge_items" | "claim" | "claims" | "quant" | "quanta"
         | "quant_candidate" => vec![Kind::KnowledgeCandidate],
         "calibr" | "self_check" | "self-check" => vec![Kind::CalibrCard],
@@ -62,6 +62,9 @@ impl Desk {
         let mut intents = self.inbox_intents(kinds, window).await?;
         if kinds.iter().any(|kind| kind.is_of_vault()) {
             intents.extend(self.vault_intents(&*self.map().await?, kinds));
+        }
+        if kinds.contains(&Kind::MemoryCheck) {
+            intents.extend(self.memory_checks().await?);
         }
         let mut seen: HashSet<String> =
             self.decisions.iter().filter(|decision| decision.is_active()).flat_map(settled_ids).collect();
@@ -121,8 +124,9 @@ impl Desk {
             [&window.source_kind, &window.batch_id, &window.trace_id].iter().any(|filter| !filter.is_empty());
         let kinds = match kinds_named(&window.kind)? {
             Some(kinds) => kinds,
-            None if is_filtered || self.vault.notes.is_empty() => Kind::OF_INBOX.to_vec(),
-            None => Desk::vault_kinds(window.include_memory),
+            None if is_filtered => Kind::OF_INBOX.to_vec(),
+            None if self.vault.notes.is_empty() => [&Kind::OF_INBOX[..], &[Kind::MemoryCheck]].concat(),
+            None => [Desk::vault_kinds(window.include_memory), vec![Kind::MemoryCheck]].concat(),
         };
         let pending = self.pending(&kinds, &window).await?;
         let (total, by_kind) = (pending.len(), counts(pending.iter().map(|intent| intent.kind.name())));

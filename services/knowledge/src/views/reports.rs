@@ -6,7 +6,6 @@ use sightline_proto::knowledge::{Question, ReportRequest, Window};
 use sightline_proto::{Scope, Status};
 use sightline_store::now_ms;
 
-use super::scan::findings;
 use crate::desk::Desk;
 use crate::memory::recall::{Pack, one_line};
 use crate::records::{Batch, Report};
@@ -114,7 +113,7 @@ impl Desk {
             }
             "review_queue" => (
                 say!(language, "Review queue", "Очередь проверки"),
-                json!({ "suggestions": self.suggestions(&findings(vault)).await? }),
+                json!({ "suggestions": self.suggestions(&self.findings().await?).await? }),
             ),
             "semantic_links" => {
                 let map = self.map().await?;

@@ -41,7 +41,7 @@ fn near_duplicates(vault: &Vault, by_title: &BTreeMap<String, Vec<usize>>) -> Ve
 }
 
 /// Every finding, uncut, by the name of its rule.
-pub fn findings(vault: &Vault) -> BTreeMap<&'static str, Vec<Value>> {
+fn findings(vault: &Vault) -> BTreeMap<&'static str, Vec<Value>> {
     let notes = |test: &dyn Fn(usize) -> bool| {
         (0..vault.notes.len()).filter(|note| test(*note)).map(|note| json!(vault.path(note))).collect()
     };
@@ -71,6 +71,13 @@ pub fn findings(vault: &Vault) -> BTreeMap<&'static str, Vec<Value>> {
 }
 
 impl Desk {
+    /// [`findings`], with those that need the code graph.
+    pub async fn findings(&self) -> Result<BTreeMap<&'static str, Vec<Value>>> {
+        let mut found = findings(&self.vault);
+        found.insert("dead_references", self.dead_references().await?);
+        Ok(found)
+    }
+
     pub async fn suggestions(&self, found: &BTreeMap<&str, Vec<Value>>) -> Result<Vec<Value>> {
         let (map, language) = (self.map().await?, self.language);
         let suggest = |action: &str, source: &Value, target: &Value, priority: &str, why: String| json!({ "action": action, "source": source, "target": target, "priority": priority, "why": why });
@@ -90,6 +97,10 @@ impl Desk {
                 "high",
                 say!(language, "No file has this name.", "Файла с таким именем нет."),
             )
+        }));
+        all.extend(first("dead_references").map(|dead| {
+            let why = say!(language, "The code that it names is gone.", "Названного кода больше нет.");
+            suggest("fix_reference", &dead["source"], &dead["target"], "high", why)
         }));
         all.extend(first("near_duplicate_titles").map(|pair| {
             suggest(
@@ -160,7 +171,7 @@ impl Desk {
 
     pub async fn scan(&self, _: Window) -> Result<Value> {
         self.source()?;
-        let (vault, found) = (&self.vault, findings(&self.vault));
+        let (vault, found) = (&self.vault, self.findings().await?);
         let tags = tally(vault.notes.iter().flat_map(|note| &note.tags));
         let properties =
             tally(vault.notes.iter().flat_map(|note| &note.front.properties).map(|property| &property.key));
@@ -169,7 +180,7 @@ impl Desk {
             "summary": {
                 "notes": vault.notes.len(), "links": vault.outgoing.iter().map(Vec::len).sum::<usize>(),
                 "broken_links": count("broken_links"), "broken_anchors": count("broken_anchors"), "orphans": count("orphan_notes"),
-                "dead_ends": count("dead_ends"), "source_only": count("source_only"), "thin_notes": count("thin_notes"),
+                "dead_references": count("dead_references"), "dead_ends": count("dead_ends"), "source_only": count("source_only"), "thin_notes": count("thin_notes"),
                 "long_notes": count("long_notes"), "stale_notes": count("stale_notes"), "tags": tags.len(), "properties": properties.len(),
             },
             "top_tags": tags[..tags.len().min(LISTED)],
@@ -191,7 +202,7 @@ impl Desk {
     }
 
     pub async fn check_rule(&self, question: Question) -> Result<Value> {
-        let mut found = findings(&self.vault);
+        let mut found = self.findings().await?;
         let known = found.keys().copied().collect::<Vec<_>>().join(", ");
         found.retain(|rule, _| match question.rule.as_str() {
             "" | "all" => true,
