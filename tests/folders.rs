@@ -224,3 +224,23 @@ async fn a_moved_folder_answers_as_stale_until_the_workspace_follows_it() {
     let report = sandbox.run_json(&["index", "moved", "--json"]);
     assert_eq!((&report["source"], &report["parsed"]), (&json!("app"), &json!(0)));
 }
+
+#[tokio::test]
+async fn a_file_that_git_tracks_is_read_and_watched_despite_gits_ignore_rules() {
+    let sandbox = Sandbox::new(&[
+        (".gitignore", "build/\n*.gen.py"),
+        (".sightlineignore", "hidden.gen.py"),
+        ("a.gen.py", "def a(): ..."),
+        ("hidden.gen.py", "def hidden(): ..."),
+        ("build/deep/kept.py", "def kept(): ..."),
+        ("build/deep/output.py", "def output(): ..."),
+    ]);
+    git(&sandbox.project(), &["init"]);
+    git(&sandbox.project(), &["add", "--force", "a.gen.py", "hidden.gen.py", "build/deep/kept.py"]);
+    let client = sandbox.mcp().await;
+    assert_eq!(client.find("FUNCTION").await, ["a.gen.py::a", "build/deep/kept.py::kept"]);
+    sandbox.write(&[("build/deep/kept.py", "def edited(): ..."), ("build/deep/more.py", "def more(): ...")]);
+    assert_eq!(client.find("FUNCTION").await, ["a.gen.py::a", "build/deep/kept.py::edited"]);
+    git(&sandbox.project(), &["rm", "--cached", "a.gen.py"]);
+    assert!(!sandbox.run(&["index", "--dry-run", "--json"]).contains("a.gen.py"));
+}

@@ -176,3 +176,22 @@ fn odd_files_are_read_or_reported() {
         assert_eq!(find(name)["result"][0]["name"], name);
     }
 }
+
+#[test]
+fn side_effects_are_guessed_in_the_typed_languages() {
+    let sandbox = Sandbox::new(&[
+        (
+            "a.ts",
+            "function pull() { fetch('/items'); bus.emit('x'); }\nfunction pure(map) { map.set(1, 2); map.get(1); }",
+        ),
+        ("B.java", "class B { void store() { orderRepository.save(1); this.cache.put(1, 2); } }"),
+        ("c.go", "package c\nfunc load() { conn.Query(\"SELECT id FROM orders\") }"),
+    ]);
+    let graph: Value = serde_json::from_str(&sandbox.export()).unwrap();
+    let nodes = graph["nodes"].as_array().unwrap();
+    let effects = |name: &str| &nodes.iter().find(|node| node["name"] == name).unwrap()["side_effects"];
+    assert_eq!(
+        json!(["pull", "pure", "store", "load"].map(effects)),
+        json!([["CALLS_EXTERNAL", "EMITS_EVENT"], ["NONE"], ["MUTATES_CACHE", "WRITES_DB"], ["READS_DB"]])
+    );
+}

@@ -1,5 +1,7 @@
 //! End-to-end tests, through the real binary. They share one test binary, as linking is the slow part of a build.
 
+mod compatibility;
+mod conformance;
 mod crashes;
 mod folders;
 mod git;
@@ -12,6 +14,7 @@ mod protocol;
 mod push;
 mod registry;
 mod search;
+mod setup;
 mod support;
 mod team;
 mod trace;

@@ -2,6 +2,7 @@
 
 mod audit;
 mod call;
+mod completions;
 mod doctor;
 mod index;
 mod insight;
@@ -12,6 +13,7 @@ mod reference;
 mod registry;
 mod search;
 mod serve;
+mod setup;
 mod source;
 mod token;
 mod trace;
@@ -68,6 +70,10 @@ pub enum Command {
     Audit(audit::Args),
     /// Manage the workspace's other MCP servers
     Registry(registry::Args),
+    /// Add Sightline to an MCP client's settings
+    Setup(setup::Args),
+    /// Print the script that completes commands in a shell
+    Completions(completions::Args),
     /// Print the reference of tools or of settings, as Markdown
     Reference(reference::Args),
 }
@@ -92,6 +98,8 @@ impl Command {
             Command::Push(args) => args.run(settings).await,
             Command::Source(args) => args.run(settings).await,
             Command::Doctor(args) => args.run(settings).await,
+            Command::Setup(args) => args.run(&settings),
+            Command::Completions(args) => Ok(args.run()),
             Command::Reference(args) => args.run(),
             Command::Token(args) => args.run(settings).await,
             Command::Audit(args) => args.run(settings).await,

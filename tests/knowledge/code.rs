@@ -62,7 +62,8 @@ async fn a_memory_is_questioned_each_time_its_code_changes_and_a_rejection_revok
     let [check] = &checks(&client).await[..] else { panic!("one check") };
     assert_eq!(check["payload"]["changes"][0]["change"], "gone");
     assert_eq!(dead(&client).await, ["approval-1 round_price"]);
-    let recalled = async || act(&client, "search_memory", json!({ "query": "tills" })).await["summary"]["approved"].clone();
+    let recalled =
+        async || act(&client, "search_memory", json!({ "query": "tills" })).await["summary"]["approved"].clone();
     assert_eq!(recalled().await, 1);
     act(&client, "reject_review_items", json!({ "item_ids": [check["id"]], "dry_run": false })).await;
     assert_eq!(recalled().await, 0);

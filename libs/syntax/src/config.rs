@@ -48,6 +48,23 @@ pub static GO_MODULE: Config = Config {
     named_by: "module",
 };
 
+pub static GO_WORKSPACE: Config = Config {
+    name: "go-workspace",
+    reads: |name| name == "go.work",
+    parse: |text| {
+        let (mut folders, mut in_block) = (Vec::new(), false);
+        for line in text.lines().filter_map(|line| line.split("//").next()).map(str::trim) {
+            let rest = line.strip_prefix("use").filter(|rest| rest.starts_with([' ', '\t', '('])).map(str::trim);
+            let listed = rest.or(in_block.then_some(line));
+            in_block = (in_block || rest.is_some_and(|rest| rest.starts_with('('))) && !line.ends_with(')');
+            folders.extend(listed.map(|it| it.trim_matches(['(', ')', '"', '`', ' '])).filter(|it| !it.is_empty()));
+        }
+        Some(serde_json::json!({ "use": folders }))
+    },
+    kept: &["use"],
+    named_by: "",
+};
+
 pub static CARGO_MANIFEST: Config = Config {
     name: "cargo-manifest",
     reads: |name| name == "Cargo.toml",

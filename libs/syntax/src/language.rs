@@ -20,6 +20,7 @@ pub static LANGUAGES: &[&dyn Language] = &[
     &crate::rust::RUST,
     &crate::config::NODE_PROJECT,
     &crate::config::GO_MODULE,
+    &crate::config::GO_WORKSPACE,
     &crate::config::CARGO_MANIFEST,
 ];
 

@@ -72,7 +72,8 @@ impl Desk {
     }
 
     fn is_own_memory(&self, decision: &Decision) -> bool {
-        self.source().is_ok_and(|source| is_recalled(decision) && ["", &source.name].contains(&decision.source.as_str()))
+        self.source()
+            .is_ok_and(|source| is_recalled(decision) && ["", &source.name].contains(&decision.source.as_str()))
     }
 
     /// Notes the present state of the code that new or imported memories name. The caller holds the workspace's lock.
@@ -214,7 +215,10 @@ impl Desk {
         for (decision, anchors) in memories {
             let note = paths_in(&decision.payload).into_iter().next();
             for (name, old) in anchors.iter().filter(|(name, old)| successor(&now, name, old).is_none()) {
-                match dead.iter_mut().find(|known| known["source"].as_str() == note.as_deref() && known["target"] == *name) {
+                match dead
+                    .iter_mut()
+                    .find(|known| known["source"].as_str() == note.as_deref() && known["target"] == *name)
+                {
                     Some(known) => known["approval_id"] = json!(decision.id),
                     None => dead.push(json!({
                         "source": approval_item_id(decision.id), "line": null, "target": name,

@@ -1,6 +1,7 @@
 //! C#.
 
 mod declarations;
+mod directives;
 mod expressions;
 mod types;
 
@@ -13,10 +14,11 @@ use crate::{FileId, Manifest, Module, Rules};
 
 pub static CSHARP: Walked = Walked {
     name: "csharp",
-    version: 1,
+    version: 2,
     extensions: &[".cs"],
     grammar: LazyLock::new(|| Grammar::new(tree_sitter_c_sharp::LANGUAGE)),
     dialect: &Dialect {
+        fuller: directives::with_all_branches,
         file: declarations::file,
         visit: |walker, node, expected| {
             expressions::visit(walker, node, expected).or_else(|| declarations::visit(walker, node))

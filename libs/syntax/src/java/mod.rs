@@ -12,10 +12,11 @@ use crate::{FileId, Manifest, Module, Rules};
 
 pub static JAVA: Walked = Walked {
     name: "java",
-    version: 1,
+    version: 2,
     extensions: &[".java"],
     grammar: LazyLock::new(|| Grammar::new(tree_sitter_java::LANGUAGE)),
     dialect: &Dialect {
+        fuller: |_| None,
         file: declarations::file,
         visit: |walker, node, expected| {
             expressions::visit(walker, node, expected).or_else(|| declarations::visit(walker, node))

@@ -12,10 +12,11 @@ use crate::walk::{Dialect, Walked};
 
 pub static RUST: Walked = Walked {
     name: "rust",
-    version: 1,
+    version: 2,
     extensions: &[".rs"],
     grammar: LazyLock::new(|| Grammar::new(tree_sitter_rust::LANGUAGE)),
     dialect: &Dialect {
+        fuller: |_| None,
         file: items::file,
         visit: |walker, node, expected| {
             expressions::visit(walker, node, expected).or_else(|| items::visit(walker, node))

@@ -1,6 +1,6 @@
 //! Functions, classes, variables and the statements that narrow them.
 
-use super::{is_function, modules, unquoted};
+use super::{is_function, modules, prototypes, unquoted};
 use crate::facts::{Argument, Binding, Expr, ExprId, Strength, Traits};
 use crate::tree::Node;
 use crate::typing::member;
@@ -8,6 +8,10 @@ use crate::walk::{Function, NOTHING, Place, UNKNOWN, Walker};
 
 pub fn visit(walker: &mut Walker, node: Node) -> Option<ExprId> {
     match node.kind() {
+        "function_declaration" if prototypes::is_constructor(node.field_text("name"), node.source()) => {
+            let class = prototypes::class(walker, node, node.field_text("name"), node);
+            walker.bind(node.field_text("name"), class, Strength::Item);
+        }
         "function_declaration" | "generator_function_declaration" | "function_signature" => {
             let function = Function::new(node).with(Traits::GENERATOR, node.kind().starts_with("generator"));
             walker.declare_with(function, |walker| prepare(walker, node));
@@ -113,6 +117,11 @@ fn variable(walker: &mut Walker, node: Node) {
     let declared = walker.mention(node.field("type"));
     let expected = declared.unwrap_or_default();
     let value = match written.map(|value| wrapped_component(name, value).or(cast_function(value)).unwrap_or(value)) {
+        Some(function)
+            if function.is("function_expression") && prototypes::is_constructor(name.text(), node.source()) =>
+        {
+            prototypes::class(walker, node, name.text(), function)
+        }
         Some(function) if is_function(function) && name.is("identifier") => {
             let value = named_function(walker, node, name.text(), function, expected);
             if let Some(wrapper) = written.and_then(|call| call.field("function")) {

@@ -1,7 +1,7 @@
 //! Expressions.
 
 use super::declarations::{class, named_function, narrow, prepare, store_field, written_this};
-use super::{is_function, modules, unquoted};
+use super::{is_function, modules, prototypes, unquoted};
 use crate::facts::{Argument, Expr, ExprId, SiteKind, Traits};
 use crate::tree::{Node, one_line};
 use crate::walk::{Function, NOTHING, PLAIN, Place, UNKNOWN, Walker};
@@ -106,6 +106,9 @@ fn call(walker: &mut Walker, node: Node) -> Option<ExprId> {
         let module = walker.module(unquoted(specifier));
         return Some(walker.imported(module, node));
     }
+    if let Some(nothing) = prototypes::call(walker, node, function) {
+        return Some(nothing);
+    }
     // The grammar reads `await f<T>()` as a call of `await f`.
     let awaited = function.first().filter(|_| function.is("await_expression"));
     let callee = reference(walker, awaited.unwrap_or(function));
@@ -167,6 +170,9 @@ fn assignment(walker: &mut Walker, node: Node) -> Option<ExprId> {
     let (target, written) = (node.field("left")?, node.field("right")?);
     if let Some(exported) = modules::common_export(walker, node, target, written) {
         return Some(exported);
+    }
+    if let Some(nothing) = prototypes::assignment(walker, node, target, written) {
+        return Some(nothing);
     }
     let (object, name) = (target.field_text("object"), target.field_text("property"));
     let place = reference(walker, target);

@@ -3,6 +3,7 @@
 mod declarations;
 mod expressions;
 mod modules;
+mod prototypes;
 mod rules;
 mod types;
 
@@ -14,7 +15,7 @@ use crate::walk::{Dialect, Walked, Walker};
 
 pub static TYPESCRIPT: Walked = Walked {
     name: "typescript",
-    version: 1,
+    version: 2,
     extensions: &[".ts", ".mts", ".cts"],
     grammar: LazyLock::new(|| Grammar::new(tree_sitter_typescript::LANGUAGE_TYPESCRIPT)),
     dialect: &DIALECT,
@@ -26,10 +27,11 @@ pub static JAVASCRIPT: Walked = with_jsx("javascript", &[".js", ".jsx", ".mjs", 
 
 const fn with_jsx(name: &'static str, extensions: &'static [&'static str]) -> Walked {
     let grammar: LazyLock<Grammar> = LazyLock::new(|| Grammar::new(tree_sitter_typescript::LANGUAGE_TSX));
-    Walked { name, version: 1, extensions, grammar, dialect: &DIALECT, rules: &rules::NodeRules }
+    Walked { name, version: 2, extensions, grammar, dialect: &DIALECT, rules: &rules::NodeRules }
 }
 
 static DIALECT: Dialect = Dialect {
+    fuller: |_| None,
     file: modules::file,
     visit,
     read_type: types::read,

@@ -3,6 +3,7 @@
 
 mod comments;
 mod definitions;
+mod effects;
 mod expressions;
 
 use std::sync::LazyLock;
@@ -17,6 +18,8 @@ use crate::{ExtractError, Language, Rules};
 type Kinds = &'static [&'static str];
 
 pub struct Dialect {
+    /// A text with the same offsets, of which the grammar reads more. It is used if it parses without an error.
+    pub fuller: fn(&str) -> Option<String>,
     /// Walks the root.
     pub file: fn(&mut Walker, Node),
     /// Walks a node, of which a type may be expected, and gives its value. `None` leaves the node to the shared walk.
@@ -67,7 +70,11 @@ impl Language for Walked {
 
     fn extract(&self, bytes: &[u8]) -> Result<Facts, ExtractError> {
         let source = self.text(bytes);
-        let tree = self.grammar.parse(&source)?;
+        let fuller = (self.dialect.fuller)(&source);
+        let tree = match fuller.as_deref().map(|text| self.grammar.parse(text)) {
+            Some(Ok(tree)) if tree.first_error.is_none() => tree,
+            _ => self.grammar.parse(&source)?,
+        };
         let mut walker = Walker {
             facts: Builder::new(&source),
             here: Place::default(),
@@ -80,7 +87,9 @@ impl Language for Walked {
         };
         (self.dialect.file)(&mut walker, tree.root());
         tree.first_error.into_iter().for_each(|line| walker.facts.syntax_error(line));
-        Ok(walker.facts.finish())
+        let mut facts = walker.facts.finish();
+        effects::add(&mut facts);
+        Ok(facts)
     }
 
     fn rules(&self) -> &'static dyn Rules {

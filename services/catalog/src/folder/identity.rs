@@ -29,13 +29,18 @@ pub fn repository_of(folder: &Path) -> Option<&Path> {
     folder.ancestors().find(|ancestor| ancestor.join(".git").exists())
 }
 
+/// A working tree's own git folder, which a worktree's `.git` file points to.
+pub fn git_folder_of(tree: &Path) -> PathBuf {
+    let pointer = std::fs::read_to_string(tree.join(".git")).unwrap_or_default();
+    tree.join(pointer.strip_prefix("gitdir:").map_or(".git", str::trim))
+}
+
 /// Git's common directory, which all worktrees share, or else the folder itself.
 pub fn home_of(root: &Path) -> PathBuf {
     let Some(tree) = repository_of(root) else { return root.to_owned() };
-    let pointer = |file: PathBuf| std::fs::read_to_string(file).ok();
-    let git = pointer(tree.join(".git")).and_then(|text| Some(tree.join(text.strip_prefix("gitdir:")?.trim())));
-    let git = git.unwrap_or_else(|| tree.join(".git"));
-    let common = pointer(git.join("commondir")).map_or_else(|| git.clone(), |text| git.join(text.trim()));
+    let git = git_folder_of(tree);
+    let common =
+        std::fs::read_to_string(git.join("commondir")).map_or_else(|_| git.clone(), |text| git.join(text.trim()));
     common.canonicalize().unwrap_or(common)
 }
 

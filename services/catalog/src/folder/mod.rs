@@ -3,6 +3,7 @@
 mod identity;
 mod scan;
 mod tree;
+mod tracked;
 mod watch;
 
 use std::collections::BTreeSet;

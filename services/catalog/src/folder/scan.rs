@@ -1,6 +1,7 @@
 //! Lists a folder's files as git would, without reading them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
+use std::ffi::OsStr;
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -14,6 +15,7 @@ use sightline_proto::catalog::File;
 
 use super::Watcher;
 use super::identity::repository_of;
+use super::tracked::Tracked;
 use crate::Result;
 use crate::admission::{Entry, refuse_folder};
 
@@ -29,6 +31,47 @@ pub fn scan(
     let unreadable = |error: std::io::Error| format!("the folder {} cannot be read: {}", root.display(), error.kind());
     std::fs::read_dir(root).map_err(|error| Status::not_found(unreadable(error)))?;
     let started = SystemTime::now();
+    let (mut listing, tracked) = std::thread::scope(|threads| {
+        let tracked = || watcher.map_or_else(|| Tracked::default().refreshed(root), |watcher| watcher.tracked(paths));
+        let tracked = threads.spawn(tracked);
+        (list(root, paths, data_folder, true), tracked.join().unwrap_or_default())
+    });
+    let passed_over = listing.lacks(root, tracked.paths.iter().filter(|path| is_within(paths, path)));
+    if !passed_over.is_empty() {
+        let Listing { folders, files, skipped } = list(root, &passed_over, data_folder, false);
+        listing.folders.extend(folders);
+        listing.files.extend(files);
+        listing.skipped.extend(skipped);
+    }
+    let Listing { folders, files, skipped: mut entries } = listing;
+    // Files are examined only once they are watched, so that no write falls between the two.
+    if let Some(watcher) = watcher {
+        watcher.cover(folders, paths, started);
+    }
+    entries.extend(files.iter().filter_map(|path| examine(root, path)));
+    entries.retain(|entry| is_within(paths, &entry.file.path));
+    entries.sort_by(|a, b| a.file.path.cmp(&b.file.path));
+    entries.dedup_by(|a, b| a.file.path == b.file.path);
+    Ok(entries)
+}
+
+#[derive(Default)]
+struct Listing {
+    folders: Vec<PathBuf>,
+    files: Vec<PathBuf>,
+    skipped: Vec<Entry>,
+}
+
+impl Listing {
+    /// A folder in git's index is a submodule, whose own ignore rules have been applied.
+    fn lacks<'a>(&self, root: &Path, tracked: impl Iterator<Item = &'a String>) -> BTreeSet<String> {
+        let listed: HashSet<&OsStr> = self.files.iter().map(|path| path.as_os_str()).collect();
+        let is_lacking = |path: PathBuf| !listed.contains(path.as_os_str()) && !path.is_dir();
+        tracked.filter(|path| is_lacking(root.join(path))).cloned().collect()
+    }
+}
+
+fn list(root: &Path, paths: &BTreeSet<String>, data_folder: &Path, obeys_git: bool) -> Listing {
     let filter = Arc::new(Filter {
         root: root.to_owned(),
         paths: paths.clone(),
@@ -41,6 +84,9 @@ pub fn scan(
     walker
         .hidden(false)
         .ignore(false)
+        .git_ignore(obeys_git)
+        .git_exclude(obeys_git)
+        .git_global(obeys_git)
         .parents(in_repository)
         .require_git(in_repository)
         .add_custom_ignore_filename(IGNORE_FILE);
@@ -48,25 +94,16 @@ pub fn scan(
         let filter = filter.clone();
         move |entry| filter.admits(entry)
     });
-
-    let (mut folders, mut files, mut entries) = (Vec::new(), Vec::new(), Vec::new());
+    let mut listing = Listing::default();
     for found in walker.build() {
         match found {
-            Ok(found) if is_folder(&found) => folders.push(found.into_path()),
-            Ok(found) => files.push(found.into_path()),
-            Err(error) => entries.extend(failure(root, &error)),
+            Ok(found) if is_folder(&found) => listing.folders.push(found.into_path()),
+            Ok(found) => listing.files.push(found.into_path()),
+            Err(error) => listing.skipped.extend(failure(root, &error)),
         }
     }
-    // Files are examined only once they are watched, so that no write falls between the two.
-    if let Some(watcher) = watcher {
-        watcher.cover(folders, paths, started);
-    }
-    entries.append(&mut filter.refused.lock());
-    entries.extend(files.iter().filter_map(|path| examine(root, path)));
-    entries.retain(|entry| is_within(paths, &entry.file.path));
-    entries.sort_by(|a, b| a.file.path.cmp(&b.file.path));
-    entries.dedup_by(|a, b| a.file.path == b.file.path);
-    Ok(entries)
+    listing.skipped.append(&mut filter.refused.lock());
+    listing
 }
 
 /// Whether `path` is at or below one of `paths`.

@@ -14,6 +14,7 @@ use tempfile::TempDir;
 use tokio::sync::{Notify, watch};
 
 use super::scan::{IGNORE_FILE, changed_since, is_within, relative};
+use super::tracked::Tracked;
 
 const POLL_EVERY: Duration = Duration::from_secs(3);
 /// Beyond this many changed paths, one pass over everything is quicker.
@@ -26,6 +27,7 @@ pub struct Watcher {
     markers: Option<TempDir>,
     markers_made: AtomicU64,
     polling: AtomicBool,
+    tracked: Mutex<Option<Tracked>>,
 }
 
 struct State {
@@ -48,7 +50,19 @@ impl Watcher {
         });
         let started = (!poll).then(|| start(state.clone()).inspect_err(|error| announce_polling(root, error)).ok());
         let (system, markers) = started.flatten().unzip();
-        Watcher { state, polling: system.is_none().into(), system: Mutex::new(system), markers, markers_made: 0.into() }
+        let (polling, tracked) = (system.is_none().into(), Mutex::default());
+        Watcher { state, polling, system: Mutex::new(system), markers, markers_made: 0.into(), tracked }
+    }
+
+    /// What git tracks now. Of the files that it has begun or ceased to track, those outside `paths` become pending.
+    pub fn tracked(&self, paths: &BTreeSet<String>) -> Tracked {
+        let mut known = self.tracked.lock();
+        let new = known.clone().unwrap_or_default().refreshed(&self.state.root);
+        if let Some(old) = known.replace(new.clone()).filter(|old| !Arc::ptr_eq(&old.paths, &new.paths)) {
+            let changed = old.paths.symmetric_difference(&new.paths).filter(|path| !is_within(paths, path));
+            changed.for_each(|path| self.state.mark(path.clone()));
+        }
+        new
     }
 
     fn is_polling(&self) -> bool {

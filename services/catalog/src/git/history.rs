@@ -73,7 +73,7 @@ impl Catalog {
             for entry in tree::entries(&listing, &mut blobs)? {
                 let (path, new) = (entry.file.path.clone(), current.remove(&entry.file.path));
                 let old = tree::read(entry, self.admission, &mut blobs)?;
-                // A file that git tracks but ignores is on disk, and not in the manifest.
+                // A file that only `.sightlineignore` leaves out is on disk, and not in the manifest.
                 let is_ignored =
                     new.is_none() && source.kind == FOLDER && Path::new(&source.location).join(&path).exists();
                 if !is_ignored && new.as_ref().is_none_or(|new| new.file.hash != old.file.hash) {

@@ -61,9 +61,6 @@ impl Overview {
 
     /// The ways in which a note can name `node` and mean nothing else.
     pub fn mentions(&self, node: &Node) -> Vec<String> {
-        names(node)
-            .filter(|name| self.bearer(name).flatten().is_some())
-            .chain([node.id.to_string()])
-            .collect()
+        names(node).filter(|name| self.bearer(name).flatten().is_some()).chain([node.id.to_string()]).collect()
     }
 }

@@ -105,7 +105,8 @@ impl GraphService {
                 }
                 Meaning::Data(datum) => {
                     referent.id = datum.to_string();
-                    referent.fingerprint = request.fingerprints.then(|| data_fingerprint(view, &overview.schema, &datum, &texts));
+                    referent.fingerprint =
+                        request.fingerprints.then(|| data_fingerprint(view, &overview.schema, &datum, &texts));
                 }
                 Meaning::Several => {}
                 Meaning::Gone(fate) => referent.fate = Some(fate.to_owned()),

@@ -43,7 +43,8 @@ impl Desk {
         let mut seen = std::collections::HashSet::new();
         ids.retain(|id| seen.insert(id.clone()));
         let of_inbox = ids.iter().filter(|id| id.starts_with("aw-")).count();
-        if ids.is_empty() || of_inbox > 0 && ids.iter().any(|id| id.starts_with("rq-") && !Kind::MemoryCheck.has_id(id)) {
+        if ids.is_empty() || of_inbox > 0 && ids.iter().any(|id| id.starts_with("rq-") && !Kind::MemoryCheck.has_id(id))
+        {
             return Err(Status::invalid_argument(
                 "`item_ids` needs ids from review_next, either all `rq-` or all `aw-`",
             ));

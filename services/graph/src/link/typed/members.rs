@@ -46,6 +46,8 @@ impl<'p> Evaluator<'p> {
             Value::Module(module) if matches!(&self.modules[module as usize].0, Module::Namespace(it) if it == STANDARD) => {
                 if name.starts_with(char::is_uppercase) { self.foreign(name) } else { owner }
             }
+            // JavaScript's `Base.call(this)`.
+            Value::Class(_) if matches!(name, "call" | "apply") && !self.holds(asker, |it| it.overloads || it.methods_apart) => owner,
             Value::Class(class) | Value::Instance(class, _) | Value::Super(class, _) => {
                 let ancestry = self.ancestry(class);
                 let root = self.standard(asker, "Object", Space::Type).unwrap_or_default();

@@ -1,0 +1,152 @@
+//! Adds Sightline to an MCP client's settings.
+
+mod clients;
+mod edit;
+mod formats;
+
+use std::io::{IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail, ensure};
+use clients::{Client, Launch};
+use edit::Edit;
+use sightline_gateway::toolsets::Selection;
+use sightline_settings::Settings;
+use url::Url;
+
+use crate::terminal::say;
+
+const RULES: &str = include_str!("rules.md");
+const SKILL: &str = include_str!("SKILL.md");
+
+#[derive(clap::Args)]
+pub struct Args {
+    client: Client,
+    /// The project's folder [default: the working folder]
+    #[arg(long)]
+    dir: Option<PathBuf>,
+    /// Use this team endpoint instead of a local index
+    #[arg(long, value_name = "URL")]
+    remote: Option<String>,
+    /// The toolsets to offer; `lean` suits coding agents
+    #[arg(long, value_name = "LIST")]
+    toolsets: Option<String>,
+    /// Edit the user's settings, for every project, instead of the project's
+    #[arg(long)]
+    user: bool,
+    /// Edit this settings file instead of the usual one
+    #[arg(long, value_name = "FILE")]
+    file: Option<PathBuf>,
+    /// Also add the agent rules and the operator skill to the project
+    #[arg(long)]
+    rules: bool,
+    /// Write the change without asking
+    #[arg(long, short)]
+    yes: bool,
+    /// Only show the change
+    #[arg(long, conflicts_with = "yes")]
+    dry_run: bool,
+}
+
+impl Args {
+    pub fn run(mut self, settings: &Settings) -> Result<ExitCode> {
+        let dir = self.dir.clone().unwrap_or_else(|| ".".into());
+        let project = dir.canonicalize().ok().filter(|project| project.is_dir());
+        let project = project.with_context(|| format!("{} is not a folder", dir.display()))?;
+        Selection::new(self.toolsets.as_deref(), settings)?;
+        let may_ask = !self.yes && !self.dry_run && std::io::stdin().is_terminal();
+        let lean_suits = self.toolsets.is_none() && self.client != Client::ClaudeDesktop;
+        if lean_suits && may_ask && agrees("Offer only the five `lean` tools? Agents ignore long tool lists.")? {
+            self.toolsets = Some("lean".to_owned());
+        }
+
+        let mut edits = self.edits(&project)?;
+        edits.retain(Edit::changes_anything);
+        if edits.is_empty() {
+            say("Nothing to change: Sightline is set up this way already.");
+            return Ok(ExitCode::SUCCESS);
+        }
+        edits.iter().for_each(|edit| say(edit.preview()));
+        if lean_suits && !may_ask {
+            say("`--toolsets lean` would offer only the five tools that coding agents use most.");
+        }
+        if !(self.yes || may_ask && agrees("Write this?")?) {
+            say("Nothing was written. `--yes` writes it.");
+            return Ok(ExitCode::SUCCESS);
+        }
+        edits.iter().try_for_each(Edit::check_unchanged)?;
+        for edit in &edits {
+            edit.write()?;
+            say(format!("Wrote {}.", edit.path.display()));
+        }
+        if self.remote.is_some() {
+            say(self.client.token_advice(settings));
+        }
+        say(self.client.next_step());
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn edits(&self, project: &Path) -> Result<Vec<Edit>> {
+        let own_file = self.client.project_file().filter(|_| !self.user);
+        let path = match (&self.file, own_file) {
+            (Some(file), _) => std::path::absolute(file)?,
+            (None, Some(file)) => project.join(file),
+            (None, None) => self.client.user_file()?,
+        };
+        let launch = Launch {
+            program: program(own_file.is_some())?,
+            project: utf8(project)?,
+            remote: self.remote.as_deref().map(|url| endpoint(url, self.toolsets.as_deref())).transpose()?,
+            toolsets: self.toolsets.clone(),
+        };
+        let mut edits = vec![Edit::new(&path, |text| self.client.add_to(text, &launch))?];
+        if self.rules {
+            let Some((rules, skill)) = self.client.guidance_files() else {
+                bail!("Claude Desktop reads no rules from a project; leave out `--rules`");
+            };
+            edits.push(Edit::new(&project.join(rules), |text| formats::with_section(text, RULES))?);
+            edits.push(Edit::new(&project.join(skill), |_| Ok(SKILL.to_owned()))?);
+        }
+        Ok(edits)
+    }
+}
+
+fn agrees(question: &str) -> Result<bool> {
+    print!("{question} [Y/n] ");
+    std::io::stdout().flush()?;
+    let mut answer = String::new();
+    let has_answered = std::io::stdin().read_line(&mut answer)? > 0;
+    Ok(has_answered && ["", "y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
+}
+
+fn utf8(path: &Path) -> Result<String> {
+    Ok(path.to_str().with_context(|| format!("{} is not valid UTF-8", path.display()))?.to_owned())
+}
+
+/// A file that a team shares names no path of this machine if it can help it. A user's own file does, as desktop
+/// programs seldom get the shell's `PATH`.
+fn program(is_shared: bool) -> Result<String> {
+    let folders = std::env::var_os("PATH").unwrap_or_default();
+    if is_shared && std::env::split_paths(&folders).any(|folder| folder.join("sightline").is_file()) {
+        return Ok("sightline".to_owned());
+    }
+    utf8(&std::env::current_exe().context("cannot tell where this program is")?)
+}
+
+/// The MCP endpoint of a server's or a workspace's URL.
+fn endpoint(written: &str, toolsets: Option<&str>) -> Result<String> {
+    let url = Url::parse(written).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
+    let mut url = url.context("`--remote` needs an http or https URL")?;
+    ensure!(
+        url.username().is_empty() && url.password().is_none() && url.query_pairs().all(|(key, _)| key == "toolsets"),
+        "`--remote` is written into a file, so it takes no credentials or query; the token goes in SIGHTLINE_TOKEN"
+    );
+    let base = url.path().trim_end_matches('/');
+    url.set_path(&format!("{}/mcp", base.strip_suffix("/mcp").unwrap_or(base)));
+    url.set_fragment(None);
+    if let Some(toolsets) = toolsets {
+        url.set_query(Some(&format!("toolsets={toolsets}")));
+    }
+    Ok(url.into())
+}
