@@ -10,6 +10,7 @@ mod impact;
 mod knowledge;
 mod lineai;
 mod lsp;
+mod pages;
 mod protocol;
 mod push;
 mod registry;

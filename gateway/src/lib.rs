@@ -5,6 +5,7 @@ mod access;
 mod call;
 pub mod http;
 pub mod mcp;
+pub mod pages;
 pub mod tool;
 pub mod toolsets;
 
@@ -31,6 +32,7 @@ pub struct Gateway {
     pub draining: CancellationToken,
     access: Arc<Access>,
     audits_reads: bool,
+    pub link: pages::OneTimeLink,
 }
 
 impl Gateway {
@@ -42,6 +44,7 @@ impl Gateway {
             draining: bus.stopping(),
             access: Arc::new(Access::new(settings)?),
             audits_reads: settings.is_on(call::AUDIT_READS)?,
+            link: Default::default(),
         })
     }
 

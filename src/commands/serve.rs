@@ -70,6 +70,11 @@ impl Args {
             }
             router = router.merge(routes(&gateway, address.ip().is_loopback()));
             tracing::info!("MCP is at http://{address}/mcp");
+            if address.ip().is_loopback() && !bus.is_clustered() {
+                eprintln!("Open the pages with this one-time link: http://{address}{}", gateway.link.issue());
+            } else {
+                tracing::info!("the pages are at http://{address}/ui");
+            }
         }
 
         let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
@@ -107,7 +112,8 @@ async fn once_catalog_answers<T>(attempt: impl AsyncFn() -> Result<T>) -> Result
 async fn show_first_token(bus: &Bus) -> Result<()> {
     let mut catalog = catalog::client(bus.channel(&in_workspace(bus, "default").await?));
     let tokens = catalog.list_tokens(Empty {}).await?.into_inner().tokens;
-    if tokens.iter().any(|token| token.operator && token.revoked_at.is_none()) {
+    // One that expires, such as a browser session's, is no lasting way in.
+    if tokens.iter().any(|token| token.operator && token.revoked_at.is_none() && token.expires_at.is_none()) {
         tracing::info!(
             "the admin token was shown when it was made; `sightline token create NAME --operator` makes another"
         );

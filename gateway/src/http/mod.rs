@@ -42,6 +42,7 @@ pub fn routes(gateway: &Gateway, loopback: bool) -> Router {
         .nest("/v1", rest.clone())
         .merge(rest)
         .layer(from_fn_with_state(allowed.clone(), origin::check_origin))
+        .merge(crate::pages::routes())
         .fallback(async || ApiError::from(Status::not_found("there is no such route; MCP is at /mcp")))
         .layer(from_fn_with_state(allowed, origin::check_host))
         .with_state(gateway.clone())

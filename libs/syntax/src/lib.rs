@@ -5,6 +5,7 @@ mod csharp;
 pub mod facts;
 mod frameworks;
 mod go;
+pub mod highlight;
 mod java;
 mod language;
 mod paths;

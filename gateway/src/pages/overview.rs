@@ -1,0 +1,236 @@
+//! The sources, how far the current one is indexed, and what was left out of it.
+
+use std::collections::BTreeMap;
+use std::pin::pin;
+use std::time::Duration;
+
+use axum::response::Response;
+use futures::StreamExt;
+use maud::{Markup, html};
+use sightline_proto::Caller;
+use sightline_proto::catalog::{self, ChangesRequest, File, Source, SourceState};
+use sightline_proto::common::{Empty, Progress};
+use sightline_proto::graph::{self, Summary};
+use sightline_proto::search::{self, IndexReport, IndexRequest};
+
+use super::view::layout::{self, Section};
+use super::view::parts::{self, count, number, prose};
+use super::visit::Visit;
+use super::{Result, health};
+
+/// How long the page waits for indexing before it shows how far that has come.
+const PATIENCE: Duration = Duration::from_millis(900);
+
+/// What has answered so far.
+#[derive(Default)]
+struct Indexing {
+    graph: Option<Result<Summary>>,
+    search: Option<Result<IndexReport>>,
+    progress: Option<Progress>,
+}
+
+impl Indexing {
+    fn is_busy(&self) -> bool {
+        let embedding = self.search.iter().flatten().filter_map(|report| report.embedding.as_ref());
+        let is_embedding = embedding.into_iter().any(|state| state.problem.is_none() && state.embedded < state.total);
+        self.graph.is_none() || self.search.is_none() || is_embedding
+    }
+}
+
+pub async fn show(visit: Visit) -> Response {
+    let top = parts::heading("Overview", "What is indexed, how fresh it is, and what was left out.");
+    layout::page(&visit, Section::Overview, "Overview", top, body(&visit).await)
+}
+
+async fn body(visit: &Visit) -> Result {
+    let Some(source) = visit.source()? else {
+        return Ok(html! { div #live data-refresh="3" { (parts::no_sources()) (health::card(visit, None).await) } });
+    };
+    let indexing = follow(visit, source).await?;
+    let mut catalog = catalog::client(visit.channel());
+    let inspection = catalog.inspect(Empty {}).await?.into_inner();
+    let own = inspection.sources.iter().find(|state| state.source.as_ref().is_some_and(|other| other.id == source.id));
+    let state = own.cloned().unwrap_or_default();
+    let source = state.source.as_ref().unwrap_or(source);
+    let files = match source.revision {
+        0 => Vec::new(),
+        revision => {
+            catalog.changes(ChangesRequest { source: source.id.clone(), since: 0, revision }).await?.into_inner().files
+        }
+    };
+    let services = health::card(visit, Some(inspection.queued)).await;
+    Ok(html! {
+        div #live data-refresh=(if indexing.is_busy() { 1 } else { 10 }) {
+            section.card {
+                h2.large { (source.name) (freshness(&state)) small { (origin(source)) } }
+                (parts::warnings(&source.stale))
+                (stages(&state, &indexing))
+                (languages(&files))
+            }
+            div.split {
+                div { (sources(visit, &inspection.sources)) (skipped(&state, &files, &indexing)) }
+                (services)
+            }
+        }
+    })
+}
+
+/// Asks for the source's indexes, which starts whatever work they lack. That goes on when the page stops waiting.
+async fn follow(visit: &Visit, source: &Source) -> Result<Indexing> {
+    // Work reports to the request that started it, so each refresh listens on the same topic.
+    let caller = Caller { progress_topic: format!("progress.pages.{}", source.id), ..visit.caller.clone() };
+    let mut events = visit.gateway.bus.subscribe::<Progress>(&caller.progress_topic).await?;
+    let (mut graph, mut search) = (graph::client(visit.channel()), search::client(visit.gateway.bus.channel(&caller)));
+    let selector = visit.graph().unwrap_or_default();
+    let request = IndexRequest { source_name: source.id.clone(), ..IndexRequest::default() };
+    let (mut linked, mut indexed) = (pin!(graph.load(selector)), pin!(search.index(request)));
+    let (mut indexing, deadline) = (Indexing::default(), tokio::time::Instant::now() + PATIENCE);
+    while indexing.graph.is_none() || indexing.search.is_none() {
+        tokio::select! {
+            answer = &mut linked, if indexing.graph.is_none() => indexing.graph = Some(answer.map(|summary| summary.into_inner())),
+            answer = &mut indexed, if indexing.search.is_none() => indexing.search = Some(answer.map(|report| report.into_inner())),
+            Some(progress) = events.next() => indexing.progress = Some(progress),
+            () = tokio::time::sleep_until(deadline) => break,
+        }
+    }
+    Ok(indexing)
+}
+
+fn freshness(state: &SourceState) -> Markup {
+    let source = state.source.clone().unwrap_or_default();
+    let (tone, text) = match (&source.stale, source.revision, state.pending) {
+        (Some(_), ..) => ("bad", "stale".to_owned()),
+        (_, 0, _) => ("busy", "indexing".to_owned()),
+        (_, _, Some(pending @ 1..)) => ("warn", format!("{} to take in", count(pending, "change"))),
+        (_, _, Some(0)) => ("good", "up to date".to_owned()),
+        // Nothing here says whether the remote has moved on.
+        (_, _, None) => ("good", "indexed".to_owned()),
+    };
+    html! { span class={ "state " (tone) } { (text) } }
+}
+
+fn origin(source: &Source) -> String {
+    let kind = if source.watched && source.kind == "folder" { "watched folder" } else { &source.kind };
+    let commit = source.commit.as_ref().map(|commit| format!("{commit:.10}")).unwrap_or_default();
+    let known = [kind, &source.location, source.r#ref.as_deref().unwrap_or_default(), &commit];
+    known.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
+}
+
+fn stage(name: &str, headline: &str, detail: &str, share: Option<(u64, u64)>) -> Markup {
+    html! {
+        li {
+            h3 { (name) }
+            strong { (headline) }
+            progress aria-label=(name) value=[share.map(|(done, _)| done)] max=[share.map(|(_, total)| total.max(1))] {}
+            p.hint.sentence { (prose(detail)) }
+        }
+    }
+}
+
+fn stages(state: &SourceState, indexing: &Indexing) -> Markup {
+    const DONE: Option<(u64, u64)> = Some((1, 1));
+    const NOT_BEGUN: Option<(u64, u64)> = Some((0, 1));
+    let revision = state.source.as_ref().map_or(0, |source| source.revision);
+    let working = |name: &str| match &indexing.progress {
+        Some(Progress { done, total: total @ 1.., message }) => {
+            stage(name, &format!("{} of {}", number(*done), number(*total)), message, Some((*done, *total)))
+        }
+        other => stage(name, "Working", other.as_ref().map_or("", |progress| &progress.message), None),
+    };
+    let waiting = |name: &str| stage(name, "Waiting", "follows the step before it", NOT_BEGUN);
+    let embedding = indexing.search.iter().flatten().find_map(|report| report.embedding.as_ref());
+    html! {
+        ol.stages {
+            @match (revision, state.source.as_ref().and_then(|source| source.stale.as_ref())) {
+                (0, None) => (working("Files")),
+                (0, Some(_)) => (stage("Files", "Failed", "", NOT_BEGUN)),
+                _ => (stage("Files", &count(state.files, "file"), &format!("revision {revision}"), DONE)),
+            }
+            @match &indexing.graph {
+                Some(Ok(graph)) => (stage("Code graph", &count(graph.nodes, "node"), &count(graph.edges, "edge"), DONE)),
+                Some(Err(failure)) => (stage("Code graph", "Failed", failure.message(), NOT_BEGUN)),
+                None if revision == 0 => (waiting("Code graph")),
+                None => (stage("Code graph", "Working", "linking", None)),
+            }
+            @match &indexing.search {
+                Some(Ok(report)) => {
+                    @let detail = format!("from code and {}", count(report.notes, "note"));
+                    (stage("Keyword search", &count(report.chunks, "passage"), &detail, DONE))
+                },
+                Some(Err(failure)) => (stage("Keyword search", "Failed", failure.message(), NOT_BEGUN)),
+                None if revision == 0 => (waiting("Keyword search")),
+                None => (working("Keyword search")),
+            }
+            @match embedding {
+                None => (waiting("Search by meaning")),
+                Some(search::Embedding { model, problem: Some(problem), embedded, total }) => {
+                    (stage("Search by meaning", if model.is_empty() { "Off" } else { "Stopped" }, problem, Some((*embedded, *total))))
+                },
+                Some(search::Embedding { embedded, total, .. }) => {
+                    @let share = (embedded * 100).checked_div(*total).map_or("Nothing yet".to_owned(), |share| format!("{share}% embedded"));
+                    @let detail = format!("{} of {}", number(*embedded), count(*total, "distinct passage"));
+                    (stage("Search by meaning", &share, &detail, Some((*embedded, *total))))
+                },
+            }
+        }
+    }
+}
+
+fn languages(files: &[File]) -> Markup {
+    let mut counts = BTreeMap::<&str, u64>::new();
+    for file in files.iter().filter(|file| file.skipped.is_none() && !file.language.is_empty()) {
+        *counts.entry(&file.language).or_default() += 1;
+    }
+    let mut counts = Vec::from_iter(counts);
+    counts.sort_by_key(|(_, files)| std::cmp::Reverse(*files));
+    html! {
+        @if !counts.is_empty() {
+            p.chips { span.hint { "Parsed" } @for (language, files) in counts { span.chip { (language) " " b { (number(files)) } } } }
+        }
+    }
+}
+
+fn sources(visit: &Visit, states: &[SourceState]) -> Markup {
+    html! {
+        section.card #sources {
+            h2 { "Sources " span.count { (states.len()) } }
+            div.scroll { table {
+                thead { tr { th { "Name" } th { "Kind" } th { "State" } th.number { "Files" } th.number { "Skipped" } th { "Last change" } } }
+                tbody {
+                    @for (state, source) in states.iter().filter_map(|state| Some((state, state.source.as_ref()?))) {
+                        tr {
+                            td { a data-row href=(visit.url("/ui", &[("source", &source.name)])) { (source.name) } }
+                            td { (source.kind) }
+                            td title=[&source.stale] { (freshness(state)) }
+                            td.number { (number(state.files)) }
+                            td.number { (number(state.skipped + state.failed.len() as u64)) }
+                            td { @match &source.published_at { Some(time) => (parts::when(time)), None => "never" } }
+                        }
+                    }
+                }
+            } }
+        }
+    }
+}
+
+fn skipped(state: &SourceState, files: &[File], indexing: &Indexing) -> Markup {
+    let unread = files.iter().filter_map(|file| Some((file.skipped.as_ref()?, &file.path)));
+    let unparsed = state.failed.iter().map(|file| (&file.reason, &file.path));
+    let documents = indexing.search.iter().flatten().flat_map(|report| &report.unreadable);
+    let mut by_reason = BTreeMap::<&String, Vec<Markup>>::new();
+    for (reason, path) in unread.chain(unparsed).chain(documents.map(|file| (&file.reason, &file.path))) {
+        by_reason.entry(reason).or_default().push(html! { span.path { (path) } });
+    }
+    html! {
+        section.card #skipped {
+            h2 { "Skipped files " span.count { (number(by_reason.values().map(|paths| paths.len() as u64).sum())) } }
+            @if by_reason.is_empty() { p.hint { "None so far. Files that are ignored on purpose are not listed." } }
+            @for (reason, paths) in &by_reason {
+                details.group {
+                    summary { span.sentence { (prose(reason)) } span.count { (number(paths.len() as u64)) } }
+                    (parts::rows(paths))
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,179 @@
+// Uses the pages as a person would, from the served project's folder: flows.cjs URL LINK_PATH UPSTREAM_URL UPSTREAM_TOKEN
+const assert = require("node:assert/strict");
+const fs = require("node:fs");
+const { chromium } = require("playwright-core");
+
+const [url, link, upstream, upstreamToken] = process.argv.slice(2);
+let page;
+
+const see = (selector, text) => page.locator(selector, { hasText: text }).first().waitFor();
+const click = (selector, text) => page.locator(selector, { hasText: text }).first().click();
+const press = (name) => page.getByRole("button", { name, exact: true }).first().click();
+const fill = (label, text) => page.getByLabel(label, { exact: true }).fill(text);
+const style = (selector, name) => page.locator(selector).first().evaluate((node, name) => getComputedStyle(node)[name], name);
+
+async function type(...keys) {
+  await page.waitForLoadState();
+  for (const key of keys) await page.keyboard.press(key);
+}
+
+const flows = {
+  async "the overview follows an edit without a reload"() {
+    await page.goto(url + link);
+    await see("#services li", "graph");
+    assert.equal(await page.locator("#services .bad").count(), 0);
+    await see(".stages", "revision 1");
+    fs.writeFileSync("extra.py", "def extra(): ...\n");
+    await see(".stages", "revision 2");
+    await click("#skipped summary", "binary");
+    await see("#skipped li", "receipt.dat");
+  },
+
+  async "the keyboard leads from a search to a symbol and its caller"() {
+    await type("/");
+    await fill("Search", "load_receipt");
+    await type("Enter");
+    await see("#hits mark", "load_receipt");
+    await type("j", "Enter");
+    await see("h1", "load_receipt");
+    assert.notEqual(await style(".code .keyword", "color"), await style(".code .string", "color"));
+    await page.locator(".diagram a", { hasText: "api/routes.py" }).focus();
+    await page.locator(".edge.lit").first().waitFor({ state: "attached" });
+    await type("Enter");
+    await see("h1", /^receipt/);
+    await click(".diagram a", "load_receipt");
+    await click("a", "Impact of changing it");
+    await see("#changed", "load_receipt");
+  },
+
+  async "impact leads from a column or a diff to routes, tests and tables"() {
+    await fill("What changes", "column:orders.total_cents");
+    await press("Show impact");
+    await see(".node.seed", "total_cents");
+    await see(".node.route", "GET /api/orders");
+    await see(".node.test", "test_a_receipt");
+    await see(".node.table", "customers");
+    await see("#owners", "@shop/backend");
+    await click("#notes a", "money-in-cents.md");
+    await see("#line", "floats lost a cent");
+
+    await type("g", "i");
+    await click("summary", "Paste a diff");
+    const line = '    db.execute("DELETE FROM orders WHERE id = ?", (order_id,))';
+    await fill("Unified diff", `--- a/api/orders.py\n+++ b/api/orders.py\n@@ -14 +14,2 @@\n ${line}\n+    db.commit()\n`);
+    await press("Show the diff's impact");
+    await see(".node.route", "DELETE /api/orders");
+  },
+
+  async "a reviewer renames, accepts, rejects and revokes"() {
+    await type("g", "k");
+    await click(".area", "Garden");
+    await see("#area li", "Garden/Compost.md");
+    await click(".tabs a", "Review");
+    await click(".queue a", "Area “Bakery”");
+    await see("#proposal h2", "Area “Bakery”");
+    await see("#proposal blockquote", "Shared words");
+    await fill("Name", "Ovens");
+    await press("Preview");
+    await see(".diff .added", "Ovens");
+    assert.doesNotMatch(fs.readFileSync("Bakery/Cold oven.md", "utf8"), /Ovens/);
+    await press("Accept");
+    await see("[role=status]", "Accepted");
+    assert.match(fs.readFileSync("Bakery/Cold oven.md", "utf8"), /domains:[^]*Ovens/);
+
+    await click(".queue a", "Area “Garden”");
+    await page.waitForURL(/item=/);
+    await fill("Reason", "only a hobby");
+    await press("Reject");
+    await see("[role=status]", "Rejected");
+    assert.equal(await page.locator(".queue a", { hasText: "Area “Garden”" }).count(), 0);
+    await click(".tabs a", "History");
+    await see("tr", /rejected.*only a hobby/);
+    await press("Revoke");
+    await see("tr", /revoked.*Garden/);
+    await click(".tabs a", "Review");
+    await see(".queue a", "Area “Garden”");
+  },
+
+  async "a server is added, searched, disabled and removed"() {
+    await type("g", "r");
+    await see(".empty", "No servers yet");
+    await fill("Name", "other");
+    await fill("URL", `${upstream}/mcp?toolsets=lean`);
+    await fill("Bearer token", upstreamToken);
+    await press("Add and sync");
+    await see("#tools li", "impact");
+    assert.ok(!(await page.content()).includes(upstreamToken));
+    await fill("Find a tool", "what a change will touch");
+    await press("Find");
+    await see("#tools", /^Matching tools \d+impact/);
+    await press("Disable");
+    await see("#servers .state", "inactive");
+    await press("Remove");
+    await see(".empty", "No servers yet");
+  },
+
+  async "the source, the workspace and the theme are switched"() {
+    await page.goto(`${url}/ui/search`);
+    await click("#source summary", "project");
+    await click("#source a", "tools");
+    await see("#source summary", "tools");
+    await fill("Search", "lint");
+    await press("Search");
+    await see("#hits", "lint_everything");
+
+    const light = await style("body", "backgroundColor");
+    await page.click("#theme");
+    await click("#workspace summary", "default");
+    await click("#workspace a", "empty");
+    await see(".empty", "no sources yet");
+    assert.notEqual(await style("body", "backgroundColor"), light);
+  },
+
+  async "a token is made, logs in, and is revoked"() {
+    await page.goto(`${url}/ui/tokens`);
+    await fill("Name", "keeper");
+    await page.check("[value=admin]");
+    await press("Make token");
+    const secret = await page.inputValue("#secret");
+    await page.click("#account summary");
+    await press("Log out");
+    await see("h1", "Log in");
+
+    await page.goto(`${url}/ui/tokens`);
+    await fill("Token", secret);
+    await type("Enter");
+    await see("#account summary", "keeper");
+    await see("#tokens tr", /browser-.*revoked/);
+    await press("Revoke");
+    await see("h1", "Log in");
+  },
+};
+
+async function main() {
+  assert.ok(process.env.CHROMIUM, "CHROMIUM names no browser; run the tests through scripts/test");
+  const browser = await chromium.launch({ executablePath: process.env.CHROMIUM, args: ["--disable-gpu", "--disable-quic"] });
+  const complaints = [];
+  try {
+    page = await browser.newPage({ colorScheme: "light" });
+    page.setDefaultTimeout(90_000);
+    page.on("dialog", (dialog) => dialog.accept());
+    page.on("pageerror", (error) => complaints.push(error.message));
+    // A breach of the content security policy is reported here.
+    page.on("console", (message) => message.type() === "error" && complaints.push(message.text()));
+    page.on("request", (request) => request.url().startsWith(url) || complaints.push(request.url()));
+    for (const [name, flow] of Object.entries(flows)) {
+      console.log(name);
+      await flow();
+      assert.deepEqual(complaints, []);
+    }
+    console.log("all flows passed");
+  } catch (error) {
+    console.error(error, page?.url(), await page?.innerText("body"));
+    process.exitCode = 1;
+  } finally {
+    await browser.close();
+  }
+}
+
+main();
