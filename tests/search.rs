@@ -4,8 +4,7 @@ use sightline_settings::Settings;
 use sightline_store::{DATABASE_URL, Db};
 use sightline_testkit::{Nats, Postgres, free_port};
 
-use crate::registry::eventually;
-use crate::support::{ADMIN_TOKEN, Client, Sandbox};
+use crate::support::{ADMIN_TOKEN, Client, Sandbox, until};
 
 const PROJECT: &[(&str, &str)] = &[
     (
@@ -141,7 +140,7 @@ async fn a_damaged_index_is_built_again() {
     let sandbox = Sandbox::new(PROJECT);
     let before = sandbox.run(&["search", "thermostat"]);
     let only = |folder: std::path::PathBuf| std::fs::read_dir(folder).unwrap().next().unwrap().unwrap().path();
-    std::fs::write(only(only(sandbox.path("data/search"))).join("index-2/meta.json"), "{").unwrap();
+    std::fs::write(only(only(sandbox.path("data/search"))).join("index-1/meta.json"), "{").unwrap();
     assert_eq!(sandbox.run(&["search", "thermostat"]), before);
 }
 
@@ -204,9 +203,9 @@ async fn removed_sources_and_tools_take_their_vectors(database: Option<&str>) {
     rest(Method::DELETE, "mcp-servers/tools", Value::Null).await;
     assert_eq!(vectors().await, 3);
     rest(Method::DELETE, "sources/one", Value::Null).await;
-    eventually("only the other source's vectors are left", async || vectors().await == 2).await;
+    until("only the other source's vectors are left", async || vectors().await == 2).await;
     rest(Method::DELETE, "sources/two", Value::Null).await;
-    eventually("no vector is left", async || vectors().await == 0).await;
+    until("no vector is left", async || vectors().await == 0).await;
 }
 
 #[tokio::test]

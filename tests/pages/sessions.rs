@@ -20,6 +20,19 @@ const PAGES: [&str; 10] = [
     "/ui/tokens",
 ];
 
+const FORMS: [&str; 7] = ["login", "logout", "tokens", "registry", "impact", "knowledge/review", "knowledge/history"];
+
+#[test]
+fn these_tests_cover_every_page_and_form() {
+    let open = ["/", "/ui/", "/ui/assets/{name}", "/ui/login", "/ui/link", "/ui/logout", "/ui/{*unknown}"];
+    let routes: Vec<&str> = include_str!("../../gateway/src/pages/mod.rs").split(".route(\"").skip(1).collect();
+    assert_eq!(routes.len(), open.len() + PAGES.len());
+    for (path, handlers) in routes.iter().map(|route| route.split_once('"').unwrap()) {
+        assert!(open.contains(&path) || PAGES.iter().any(|page| page.split('?').next() == Some(path)), "{path}");
+        assert!(!handlers.contains("post(") || FORMS.contains(&path.trim_start_matches("/ui/")), "{path}");
+    }
+}
+
 /// A server, and the path of the link that it printed.
 pub async fn serve_with_link(sandbox: &Sandbox, arguments: &[&str]) -> (Server, Option<String>) {
     let mut command = sandbox.command(&[&["serve"], arguments].concat());
@@ -103,7 +116,7 @@ async fn a_form_from_another_site_does_nothing() {
         &[("sec-fetch-site", "cross-site")],
         &[("sec-fetch-site", "same-site"), ("origin", &server.url)],
     ];
-    for path in ["login", "logout", "tokens", "registry", "impact", "knowledge/review", "knowledge/history"] {
+    for path in FORMS {
         for headers in origins {
             let request = admin.request(Method::POST, &format!("/ui/{path}")).form(&form);
             let page =
@@ -113,6 +126,8 @@ async fn a_form_from_another_site_does_nothing() {
     }
     admin.get("/ui/tokens?action=create&name=planted&scope=read").await.shows(200, "No tokens yet");
     admin.post("/ui/tokens", &form).await.shows(200, "shown only this once");
+    let log = sandbox.run(&["audit"]);
+    assert!(log.contains("page tokens create") && log.contains("planted"), "{log}");
 
     let with_cookie_alone = admin.request(Method::GET, "/workspaces/default/sources");
     assert_eq!(Page::of(with_cookie_alone).await.status, 401, "the cookie opens only the pages");

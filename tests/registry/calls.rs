@@ -34,7 +34,7 @@ async fn calls_need_their_scope_are_checked_and_audited_and_are_sent_once() {
     assert!(
         client.error("call_tool", json!({ "tool": "hang", "timeout_seconds": 1 })).await.contains("upstream_timeout")
     );
-    eventually("the upstream is told", async || upstream.count("notifications/cancelled") == 1).await;
+    until("the upstream is told", async || upstream.count("notifications/cancelled") == 1).await;
 
     upstream.script().session += 1;
     assert_eq!(client.text("call_tool", send.clone()).await, "done");
@@ -75,5 +75,5 @@ async fn progress_and_cancellation_are_relayed() {
     let progress = tokio::time::timeout(PATIENCE, reported.recv()).await.unwrap().unwrap();
     assert_eq!((progress.progress, progress.total), (1.0, Some(2.0)));
     pending.cancel(None).await.unwrap();
-    eventually("the upstream is told", async || upstream.count("notifications/cancelled") == 1).await;
+    until("the upstream is told", async || upstream.count("notifications/cancelled") == 1).await;
 }

@@ -6,15 +6,13 @@ mod real_servers;
 mod routes;
 mod syncing;
 
-use std::time::{Duration, Instant};
-
 use fake_upstream::{FakeUpstream, Fault, tool};
 use reqwest::Method;
 use serde_json::{Value, json};
 use sightline_store::{Db, Row};
 use sightline_testkit::PATIENCE;
 
-use crate::support::{ADMIN_TOKEN, Sandbox, Server};
+use crate::support::{ADMIN_TOKEN, Sandbox, Server, until};
 
 /// A server, and the registry of its workspace `default`.
 struct Registry {
@@ -68,14 +66,6 @@ impl Registry {
         let hits = self.data(Method::POST, "/search", body).await;
         let name = |hit: &Value| format!("{}/{}", hit["serverName"].as_str().unwrap(), hit["name"].as_str().unwrap());
         hits.as_array().unwrap().iter().map(name).collect()
-    }
-}
-
-pub async fn eventually(what: &str, condition: impl AsyncFn() -> bool) {
-    let started = Instant::now();
-    while !condition().await {
-        assert!(started.elapsed() < PATIENCE, "gave up waiting until {what}");
-        tokio::time::sleep(Duration::from_millis(30)).await;
     }
 }
 

@@ -14,7 +14,7 @@ async fn everything(transport: &str, path: &str) -> (Process, String) {
     let mut command = Command::new(EVERYTHING);
     command.arg(transport).env("PORT", port.to_string()).env("NODE_OPTIONS", preload);
     let process = Process::spawn(command.stdout(Stdio::null()).stderr(Stdio::null()));
-    eventually("server-everything listens", async || tokio::net::TcpStream::connect(("127.0.0.1", port)).await.is_ok())
+    until("server-everything listens", async || tokio::net::TcpStream::connect(("127.0.0.1", port)).await.is_ok())
         .await;
     (process, format!("http://127.0.0.1:{port}{path}"))
 }

@@ -67,17 +67,16 @@ async fn change_notices_are_followed_in_both_eras() {
         upstream.script().is_new_era = is_new_era;
         registry.add(json!({ "name": name, "url": upstream.url })).await;
         assert_eq!(upstream.count("initialize"), usize::from(!is_new_era));
-        eventually("notices are awaited", async || !upstream.script().listeners.is_empty()).await;
+        until("notices are awaited", async || !upstream.script().listeners.is_empty()).await;
         upstream.script().tools.truncate(1);
         (0..20).for_each(|_| upstream.announce_change());
-        eventually("the change is synced", async || registry.get(&format!("/{name}")).await["toolCount"] == 1).await;
+        until("the change is synced", async || registry.get(&format!("/{name}")).await["toolCount"] == 1).await;
         assert!(upstream.count("tools/list") < 2 + 20);
 
         upstream.script().listeners.clear();
         upstream.script().tools.clear();
-        eventually("a missed change is synced", async || registry.get(&format!("/{name}")).await["toolCount"] == 0)
-            .await;
-        eventually("notices are awaited again", async || !upstream.script().listeners.is_empty()).await;
+        until("a missed change is synced", async || registry.get(&format!("/{name}")).await["toolCount"] == 0).await;
+        until("notices are awaited again", async || !upstream.script().listeners.is_empty()).await;
         assert_eq!(upstream.count("server/discover"), 1);
     }
 }
@@ -91,16 +90,16 @@ async fn polling_finds_changes_recovers_from_failure_and_stops_when_credentials_
     let has = async |name: &str, key: &str, value: Value| registry.get(&format!("/{name}")).await[key] == value;
 
     revoked.script().fault = Fault::Status(401);
-    eventually("the refusal shows", async || has("revoked", "status", json!("error")).await).await;
+    until("the refusal shows", async || has("revoked", "status", json!("error")).await).await;
     revoked.script().seen.clear();
     flaky.script().fault = Fault::Status(503);
-    eventually("the failure shows", async || has("flaky", "status", json!("error")).await).await;
+    until("the failure shows", async || has("flaky", "status", json!("error")).await).await;
     flaky.script().tools.pop();
     flaky.script().fault = Fault::None;
-    eventually("it recovers", async || has("flaky", "toolCount", json!(2)).await).await;
+    until("it recovers", async || has("flaky", "toolCount", json!(2)).await).await;
     assert!(revoked.script().seen.is_empty());
 
     revoked.script().fault = Fault::None;
     registry.data(Method::PATCH, "/revoked", json!({ "accessToken": "new" })).await;
-    eventually("new credentials are tried", async || has("revoked", "status", json!("active")).await).await;
+    until("new credentials are tried", async || has("revoked", "status", json!("active")).await).await;
 }

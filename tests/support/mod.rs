@@ -28,6 +28,10 @@ pub async fn eventually<T>(what: &str, mut attempt: impl AsyncFnMut() -> Option<
     }
 }
 
+pub async fn until(what: &str, condition: impl AsyncFn() -> bool) {
+    eventually(what, async || condition().await.then_some(())).await;
+}
+
 /// A project folder, a store, a home folder and the variables that lead to them.
 pub struct Sandbox {
     folder: TempDir,

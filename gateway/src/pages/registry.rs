@@ -25,7 +25,9 @@ pub async fn show(visit: Visit) -> Response {
 }
 
 pub async fn change(visit: Visit, form: Fields) -> Response {
-    match carry_out(&visit, &form).await {
+    let (action, target) =
+        (format!("registry {}", form.get("action")), [form.get("name"), form.get("server")].concat());
+    match visit.audited(&action, &target, carry_out(&visit, &form)).await {
         Ok(server) => visit.redirect(HERE, &[("server", &server)]),
         Err(failure) => layout::page_after(&failure, &visit, Section::Registry, top(), body(&visit, &form).await),
     }

@@ -25,7 +25,8 @@ pub async fn show(visit: Visit) -> Response {
 }
 
 pub async fn change(visit: Visit, form: Fields) -> Response {
-    match carry_out(&visit, &form).await {
+    let (action, target) = (format!("tokens {}", form.get("action")), [form.get("name"), form.get("token")].concat());
+    match visit.audited(&action, &target, carry_out(&visit, &form)).await {
         Ok(None) => visit.redirect(HERE, &[]),
         // Not after a redirect, which would put the secret in an address.
         Ok(Some(made)) => {

@@ -8,7 +8,7 @@ use sightline_bus::Channel;
 use sightline_proto::catalog::{self, Source, Workspace};
 use sightline_proto::common::Empty;
 use sightline_proto::graph::Selector;
-use sightline_proto::{Caller, Code, Status};
+use sightline_proto::{Caller, Code, Status, error_code};
 
 use super::Result;
 use super::fields::{Fields, encode};
@@ -52,6 +52,14 @@ impl FromRequestParts<Gateway> for Visit {
 impl Visit {
     pub fn channel(&self) -> Channel {
         self.gateway.bus.channel(&self.caller)
+    }
+
+    /// Carries out a form's change, and notes it in the audit log under the page and the button that was pressed.
+    pub async fn audited<T>(&self, action: &str, target: &str, change: impl Future<Output = Result<T>>) -> Result<T> {
+        let audit = self.gateway.bus.audit(&self.caller, &format!("page {action:.40}"), &format!("{target:.200}"));
+        let outcome = change.await;
+        audit.finish(outcome.as_ref().map_or_else(|failure| error_code(failure.code()), |_| "ok")).await;
+        outcome
     }
 
     pub fn sources(&self) -> &[Source] {

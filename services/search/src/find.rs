@@ -220,48 +220,6 @@ impl Service {
         };
         let (matches, vector) = tokio::join!(words, self.query_vector(caller, &embedding, request));
         let matches = matches?.map_err(index_failure)?;
-        // DUMP
-        if let Ok(to) = std::env::var("DUMP") {
-            use std::io::Write;
-            let hex = |text: &str| text.bytes().map(|b| format!("{b:02x}")).collect::<String>();
-            let priors = Priors::new(&snapshot, &request.query);
-            if !std::path::Path::new(&format!("{to}.chunks")).exists() {
-                let mut out = String::new();
-                for at in 0..snapshot.chunks.len() {
-                    let (c, r) = (snapshot.chunk(at).unwrap(), snapshot.record_of(at));
-                    out += &format!(
-                        "{}\t{}\t{:?}\t{:?}\t{:?}\t{}\t{}\t{}\t{}\n",
-                        snapshot.chunks[at].file,
-                        r.path,
-                        r.kind,
-                        r.standing,
-                        c.worth,
-                        snapshot.chunks[at].key as i64,
-                        hex(&c.heading),
-                        hex(&c.gist(r).unwrap_or_default()),
-                        hex(&c.text)
-                    );
-                }
-                std::fs::write(format!("{to}.chunks"), out).unwrap();
-            }
-            let prior: Vec<f32> = snapshot.files.iter().map(|f| priors.of(&f.record).0).collect();
-            let bytes: Vec<u8> = matches
-                .scores
-                .chunks
-                .iter()
-                .chain(&matches.scores.files)
-                .chain(&prior)
-                .flat_map(|v| v.to_le_bytes())
-                .collect();
-            std::fs::File::options()
-                .create(true)
-                .append(true)
-                .open(format!("{to}.scores"))
-                .unwrap()
-                .write_all(&bytes)
-                .unwrap();
-        }
-        // END
         let space =
             Space { workspace: corpus.workspace.clone(), corpus: corpus.id.clone(), model: embedding.model.clone() };
         let cosines = async {

@@ -32,7 +32,7 @@ use vectors::stored::Uses;
 
 pub const SETTINGS: &[Setting] = &[vectors::qdrant::URL, vectors::qdrant::KEY];
 
-const MIGRATIONS: &[&str] = &[include_str!("../migrations/1.sql"), include_str!("../migrations/2.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("../migrations/1.sql")];
 
 type Result<T, E = Status> = std::result::Result<T, E>;
 

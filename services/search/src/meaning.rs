@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use futures::future::try_join_all;
 use rustc_hash::FxHashSet;
 use sightline_proto::common::Empty;
 use sightline_proto::embedder::{self, EmbedRequest};
@@ -20,7 +21,9 @@ use crate::keyword::Snapshot;
 use crate::vectors::{Space, Vector, stored};
 use crate::{Result, Service, blocking};
 
-const BATCH_TEXTS: usize = 128;
+const REQUEST_TEXTS: usize = 128;
+/// In a cluster, so that several embedders can work on one workspace.
+const REQUESTS_AT_ONCE: usize = 4;
 const LOAD_TEXTS: usize = 2000;
 /// A search waits this long for stored vectors to load, or for [`FEW_TEXTS`] to be embedded.
 const BRIEF: Duration = Duration::from_secs(4);
@@ -201,7 +204,7 @@ impl Service {
             self.hold(space, stored::take_up(&self.db, space, keys).await?, held).await?;
         }
         queue.retain(|(key, _)| !held.contains(key));
-        for batch in queue.chunks(BATCH_TEXTS) {
+        for batch in queue.chunks(REQUEST_TEXTS * if self.bus.is_clustered() { REQUESTS_AT_ONCE } else { 1 }) {
             if !report(held, true) {
                 return Ok(());
             }
@@ -233,10 +236,12 @@ impl Service {
         if !keys.is_empty() {
             let snapshot = snapshot.clone();
             let gist = move |chunk| Ok(snapshot.chunk(chunk)?.gist(snapshot.record_of(chunk)).unwrap_or_default());
-            let texts = blocking(move || chunks.into_iter().map(gist).collect::<anyhow::Result<_>>()).await?;
-            let request = EmbedRequest { texts: texts.map_err(index_failure)?, query: false };
-            let found = self.vectors_of(&Caller::service(&space.workspace), &space.model, request).await?;
-            let new: stored::Vectors = keys.into_iter().zip(found).collect();
+            let texts = blocking(move || chunks.into_iter().map(gist).collect::<anyhow::Result<Vec<_>>>()).await?;
+            let (texts, caller) = (texts.map_err(index_failure)?, Caller::service(&space.workspace));
+            let requests =
+                texts.chunks(REQUEST_TEXTS).map(|texts| EmbedRequest { texts: texts.to_vec(), query: false });
+            let found = try_join_all(requests.map(|request| self.vectors_of(&caller, &space.model, request))).await?;
+            let new: stored::Vectors = keys.into_iter().zip(found.into_iter().flatten()).collect();
             stored::save(&self.db, space, &new).await?;
             vectors.extend(new);
         }

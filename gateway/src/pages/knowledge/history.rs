@@ -33,7 +33,7 @@ pub async fn revoke(visit: Visit, form: Fields) -> Response {
             false => Err(Status::not_found("there is no such decision in force")),
         }
     };
-    match outcome.await {
+    match visit.audited("history revoke", form.get("decision"), outcome).await {
         Ok(()) => visit.redirect(HISTORY, &[("done", "revoke")]),
         Err(failure) => {
             layout::page_after(&failure, &visit, Section::Knowledge, top(&visit, HISTORY), body(&visit).await)

@@ -35,7 +35,8 @@ pub async fn show(visit: Visit) -> Response {
 }
 
 pub async fn decide(visit: Visit, form: Fields) -> Response {
-    match record(&visit, &form).await {
+    let action = format!("review {}", form.get("action"));
+    match visit.audited(&action, form.get("item"), record(&visit, &form)).await {
         Ok(answer) if text(&answer["patch"]).is_empty() => {
             visit.redirect(REVIEW, &[("kind", form.get("kind")), ("done", form.get("action"))])
         }

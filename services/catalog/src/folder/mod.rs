@@ -2,8 +2,8 @@
 
 mod identity;
 mod scan;
-mod tree;
 mod tracked;
+mod tree;
 mod watch;
 
 use std::collections::BTreeSet;

@@ -13,7 +13,7 @@ use tantivy::schema::{FAST, Field, IndexRecordOption, STORED, STRING, Schema, Te
 use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
 
 /// Raise it whenever the same files would be indexed otherwise. Each format has a folder of its own.
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 1;
 
 const TOKENIZER: &str = "words";
 
