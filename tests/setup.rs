@@ -115,7 +115,7 @@ fn every_other_byte_stays() {
     std::fs::set_permissions(&target, PermissionsExt::from_mode(0o600)).unwrap();
 
     sandbox.run(&["setup", "vscode", "--yes"]);
-    let added = "\t\t\"sightline\": {\r\n\t\t\t\"type\": \"stdio\",\r\n\t\t\t\"command\": \"sightline\",\r\n\t\t\t\"args\": [\"mcp\", \"${workspaceFolder}\"],\r\n\t\t},\r\n";
+    let added = "\t\t\"sightline\": {\r\n\t\t\t\"type\": \"stdio\",\r\n\t\t\t\"command\": \"sightline\",\r\n\t\t\t\"args\": [\"mcp\", \"${workspaceFolder}\"]\r\n\t\t},\r\n";
     assert_eq!(read(&sandbox, "project/dotfiles/mcp.json"), json.replace("*/\r\n", &format!("*/\r\n{added}")));
     assert!(link.is_symlink() && target.metadata().unwrap().permissions().mode() & 0o777 == 0o600);
 

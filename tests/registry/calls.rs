@@ -45,7 +45,7 @@ async fn calls_need_their_scope_are_checked_and_audited_and_are_sent_once() {
 
     let audited = registry.rows("SELECT outcome FROM audit WHERE action = 'call_tool' ORDER BY outcome").await;
     let outcomes: Vec<String> = audited.iter().map(|row| row.get(0).unwrap()).collect();
-    assert_eq!(outcomes, ["bad_request", "ok", "ok", "tool_error", "upstream_error", "upstream_timeout"]);
+    assert_eq!(outcomes, ["bad_request", "forbidden", "ok", "ok", "tool_error", "upstream_error", "upstream_timeout"]);
 }
 
 struct Watcher(UnboundedSender<ProgressNotificationParam>);

@@ -57,10 +57,9 @@ async fn a_server_is_created_edited_and_deleted() {
     assert_eq!(registry.get("").await, json!([]));
 
     let (_, document) = registry.server.rest(Method::GET, "/openapi.json", "", Value::Null).await;
-    assert_eq!(
-        document["paths"].as_object().unwrap().values().map(|path| path.as_object().unwrap().len()).sum::<usize>(),
-        8
-    );
+    let paths = document["paths"].as_object().unwrap().iter();
+    let own = paths.filter(|(path, _)| path.starts_with("/workspaces/{workspace}/") && path.contains("mcp-"));
+    assert_eq!(own.map(|(_, methods)| methods.as_object().unwrap().len()).sum::<usize>(), 8);
     let keys = |object: &Value| object.as_object().unwrap().keys().cloned().collect::<std::collections::BTreeSet<_>>();
     assert_eq!(keys(&document["components"]["schemas"]["Server"]["properties"]), keys(server));
 }

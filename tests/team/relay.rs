@@ -91,11 +91,13 @@ async fn local_paths_go_both_ways() {
     let file = url::Url::from_file_path(laptop.project().join("bad file.py")).unwrap();
 
     let answer = client.call("get_diagnostics", json!({ "file_path": laptop.project().join("bad file.py") })).await;
-    assert!(answer["diagnostics"][file.as_str()].to_string().contains("not assignable"), "{answer}");
+    // As in lsp-mcp, the keys are not percent-encoded.
+    let key = format!("file://{}", laptop.project().join("bad file.py").display());
+    assert!(answer["diagnostics"][&key].to_string().contains("not assignable"), "{answer}");
     let uri = format!("lsp-diagnostics://{}", file.path());
     assert!(client.0.list_all_resources().await.unwrap().iter().any(|resource| resource.uri == uri));
     let contents = json!(client.0.read_resource(ReadResourceRequestParams::new(&uri)).await.unwrap().contents[0]);
-    assert!(contents["uri"] == uri && contents["text"].as_str().unwrap().contains(file.as_str()), "{contents}");
+    assert!(contents["uri"] == uri && contents["text"].as_str().unwrap().contains(&key), "{contents}");
 }
 
 #[tokio::test]

@@ -90,6 +90,9 @@ impl Endpoint {
         let message: Value = peeked.and_then(|body| serde_json::from_slice(body).ok()).unwrap_or_default();
         let is_handshake = message["method"] == "initialize";
         let key = key.filter(|_| !is_handshake).transpose()?;
+        if key.as_ref().is_some_and(|key| self.server.clients.has_ended(key)) {
+            return Err(Status::not_found("this session has ended; send `initialize` again").into());
+        }
 
         let (method, admission) = (head.method.clone(), head.extensions.get::<Admission>().cloned());
         let admission = admission.ok_or_else(|| Status::internal("the request passed no guard"))?;

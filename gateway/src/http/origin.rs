@@ -40,15 +40,29 @@ impl Allowed {
         if !self.hosts.is_empty() {
             return self.hosts.iter().any(|host| host.eq_ignore_ascii_case(name) || authority == host.as_str());
         }
-        let address = name.trim_matches(['[', ']']).parse::<IpAddr>();
-        !self.is_on_loopback || name.eq_ignore_ascii_case("localhost") || address.is_ok_and(|ip| ip.is_loopback())
+        !self.is_on_loopback || is_loopback(authority)
+    }
+
+    /// Our own origin counts only under a loopback name, since another site can point its name at any address.
+    fn has_origin(&self, origin: &str, host: Option<Authority>) -> bool {
+        self.origins.iter().any(|listed| listed.trim_end_matches('/').eq_ignore_ascii_case(origin))
+            || host.is_some_and(|host| is_loopback(&host) && origin.strip_prefix("http://") == Some(host.as_str()))
     }
 }
 
-pub async fn check_host(State(allowed): State<Arc<Allowed>>, request: Request, next: Next) -> ApiResult<Response> {
+fn is_loopback(authority: &Authority) -> bool {
+    let name = authority.host().trim_matches(['[', ']']);
+    name.eq_ignore_ascii_case("localhost") || name.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+}
+
+fn host_of(request: &Request) -> Option<Authority> {
     let in_header = request.headers().get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
-    match in_header.as_ref().or(request.uri().authority()) {
-        Some(host) if allowed.has_host(host) => Ok(next.run(request).await),
+    in_header.or_else(|| request.uri().authority().cloned())
+}
+
+pub async fn check_host(State(allowed): State<Arc<Allowed>>, request: Request, next: Next) -> ApiResult<Response> {
+    match host_of(&request) {
+        Some(host) if allowed.has_host(&host) => Ok(next.run(request).await),
         _ => Err(Status::permission_denied("this `Host` is not one of SIGHTLINE_ALLOWED_HOSTS").into()),
     }
 }
@@ -56,11 +70,7 @@ pub async fn check_host(State(allowed): State<Arc<Allowed>>, request: Request, n
 /// Also answers as CORS requires. Tokens are never cookies here, so credentials are not allowed.
 pub async fn check_origin(State(allowed): State<Arc<Allowed>>, request: Request, next: Next) -> ApiResult<Response> {
     let Some(origin) = request.headers().get(header::ORIGIN).cloned() else { return Ok(next.run(request).await) };
-    if !allowed
-        .origins
-        .iter()
-        .any(|listed| listed.trim_end_matches('/').as_bytes().eq_ignore_ascii_case(origin.as_bytes()))
-    {
+    if !allowed.has_origin(origin.to_str().unwrap_or_default(), host_of(&request)) {
         return Err(Status::permission_denied("this `Origin` is not one of SIGHTLINE_ALLOWED_ORIGINS").into());
     }
     let mut response = if request.method() == Method::OPTIONS {

@@ -3,11 +3,12 @@
 //! Over HTTP each change is announced, so every gateway knows it. One that started later is told by the others when
 //! the client opens its event stream there.
 
-use std::collections::{BTreeSet, HashMap};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::StreamExt;
+use parking_lot::Mutex;
 use sightline_bus::Bus;
 use sightline_proto::lsp::ClientEvent;
 pub use sightline_proto::lsp::client_event::Change;
@@ -18,6 +19,7 @@ const TOPIC: &str = "mcp.client";
 pub const STDIO: &str = "stdio";
 const FORGET_AFTER: Duration = Duration::from_secs(24 * 3600);
 const MAX_CLIENTS: usize = 10_000;
+const MAX_ENDED: usize = 1000;
 
 #[derive(Default)]
 pub struct Client {
@@ -30,13 +32,20 @@ pub struct Client {
 pub struct Clients {
     bus: Bus,
     known: Mutex<HashMap<String, (Arc<Client>, Instant)>>,
+    /// The latest sessions to have ended. A gateway that started since then still answers for them.
+    ended: Mutex<VecDeque<String>>,
     /// Pairs of a client and one of its requests.
     cancellations: broadcast::Sender<(String, String)>,
 }
 
 impl Clients {
     pub fn new(bus: &Bus) -> Clients {
-        Clients { bus: bus.clone(), known: Mutex::default(), cancellations: broadcast::Sender::new(256) }
+        Clients {
+            bus: bus.clone(),
+            known: Mutex::default(),
+            ended: Mutex::default(),
+            cancellations: broadcast::Sender::new(256),
+        }
     }
 
     /// Follows what the other gateways hear.
@@ -56,12 +65,12 @@ impl Clients {
         }
     }
 
-    fn known(&self) -> MutexGuard<'_, HashMap<String, (Arc<Client>, Instant)>> {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn has_ended(&self, key: &str) -> bool {
+        self.ended.lock().iter().any(|ended| ended == key)
     }
 
     pub fn get(&self, key: &str) -> Arc<Client> {
-        let mut known = self.known();
+        let mut known = self.known.lock();
         if !known.contains_key(key) {
             let max_age = if known.len() < MAX_CLIENTS { FORGET_AFTER } else { Duration::ZERO };
             known.retain(|_, (client, seen)| Arc::strong_count(client) > 1 || seen.elapsed() < max_age);
@@ -92,7 +101,10 @@ impl Clients {
             Change::Cancelled(request) => _ = self.cancellations.send((key.to_owned(), request.clone())),
             Change::StreamOpened(id) => _ = self.get(key).stream.send_replace(id.clone()),
             Change::Ended(_) => {
-                _ = self.known().remove(key).map(|(client, _)| client.stream.send_replace(String::new()))
+                self.known.lock().remove(key).map(|(client, _)| client.stream.send_replace(String::new()));
+                let mut ended = self.ended.lock();
+                ended.push_front(key.to_owned());
+                ended.truncate(MAX_ENDED);
             }
         }
     }

@@ -110,7 +110,8 @@ impl ServerHandler for Server {
     ) -> Result<ReadResourceResponse> {
         let selection = self.selection(&context)?;
         let read = async { self.resources.read(self.caller(&context).await?, &selection, &request.uri).await };
-        Ok(ReadResourceResult::new(self.unless_cancelled(&context, read).await.map_err(refusal)?).into())
+        let naming_it = |status| ErrorData { data: Some(serde_json::json!({ "uri": request.uri })), ..refusal(status) };
+        Ok(ReadResourceResult::new(self.unless_cancelled(&context, read).await.map_err(naming_it)?).into())
     }
 
     async fn subscribe(&self, request: SubscribeRequestParams, context: McpContext) -> Result<()> {

@@ -93,11 +93,13 @@ impl Resources {
         if self.offered(selection).next().is_none() {
             return Vec::new();
         }
+        // Clients list resources unasked, so a caller who may not run language servers gets none, and no error.
+        let Ok(open) = lsp_client(&self.gateway.bus, caller).list_documents(Query::default()).await else {
+            return Vec::new();
+        };
         let all = Resource::new(format!("{DIAGNOSTICS}://"), "All diagnostics");
         let mut resources = vec![all.with_description("Errors and warnings in every open file.")];
-        // A caller who may not run language servers has no open files, and clients list resources unasked.
-        let documents = lsp_client(&self.gateway.bus, caller).list_documents(Query::default()).await;
-        for document in documents.map(|response| response.into_inner().documents).unwrap_or_default() {
+        for document in open.into_inner().documents {
             let Ok(url) = Url::from_file_path(&document.path) else { continue };
             resources.extend(self.offered(selection).map(|scheme| {
                 let name = format!("{} of {}", scheme.name, document.path);

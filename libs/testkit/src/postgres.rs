@@ -33,8 +33,8 @@ impl Postgres {
             let settings =
                 [("postgresql.auto.conf", "ssl = on"), ("pg_hba.conf", "hostssl all all 127.0.0.1/32 scram-sha-256")];
             crate::write_files(&data, &settings);
-            let mut session =
-                Process::spawn(program("postgres", folder).args(["--single", "-D", "data"]).stdin(Stdio::piped()));
+            let mut single = program("postgres", folder);
+            let mut session = Process::spawn(single.args(["--single", "-D", "data", "postgres"]).stdin(Stdio::piped()));
             writeln!(session.0.stdin.take().expect("a pipe"), "ALTER USER postgres PASSWORD '{password}'")
                 .expect("a session");
             assert!(session.0.wait().is_ok_and(|status| status.success()), "the password was not set");

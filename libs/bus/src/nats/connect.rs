@@ -55,6 +55,10 @@ fn report(event: &Event, last: &mut String) {
     match event {
         _ if text == *last => {}
         Event::Connected | Event::Draining | Event::Closed => tracing::debug!("NATS: {text}"),
+        // The client keeps the cause of these to itself.
+        _ if text.ends_with("IO error") => tracing::warn!(
+            "NATS cannot be reached, or its certificate is not trusted; check SIGHTLINE_NATS_URL and SIGHTLINE_NATS_CA"
+        ),
         _ => tracing::warn!("NATS: {text}"),
     }
     *last = text;

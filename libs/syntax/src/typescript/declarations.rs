@@ -193,10 +193,7 @@ pub fn class(walker: &mut Walker, node: Node, name: &str) -> ExprId {
             match clause.field("value") {
                 Some(base) => {
                     let (base, arguments) = (walker.walk(base), walker.types(clause.inside("type_arguments")));
-                    // A base is named as a value, which may be a variable.
-                    let branches = walker.list(vec![base]);
-                    let base = walker.facts.expr(Expr::Union(branches));
-                    bases.push(walker.instance(base, arguments));
+                    bases.push(base_class(walker, base, arguments));
                 }
                 None => bases.extend(walker.types(clause.children())),
             }
@@ -207,6 +204,13 @@ pub fn class(walker: &mut Walker, node: Node, name: &str) -> ExprId {
     walker.class(node, name, traits, bases, |walker| {
         node.field("body").into_iter().for_each(|body| members(walker, body))
     })
+}
+
+/// A base is named as a value, which may be a variable.
+pub fn base_class(walker: &mut Walker, value: ExprId, arguments: Vec<ExprId>) -> ExprId {
+    let branches = walker.list(vec![value]);
+    let base = walker.facts.expr(Expr::Union(branches));
+    walker.instance(base, arguments)
 }
 
 /// The members of a class, an interface or an object type.

@@ -1,6 +1,6 @@
 //! Classes in JavaScript's older form: a constructor function, and assignments to its `prototype`.
 
-use super::declarations::{named_function, prepare};
+use super::declarations::{base_class, named_function, prepare};
 use super::{is_function, unquoted};
 use crate::facts::{ExprId, Strength, Traits};
 use crate::tree::Node;
@@ -42,7 +42,8 @@ fn extend(walker: &mut Walker, class: Node, base: Option<ExprId>, walk: impl FnO
 }
 
 fn inherit(walker: &mut Walker, class: Node, base: Node) -> ExprId {
-    let base = walker.named_type(base.text().trim_end_matches(".prototype"), Vec::new());
+    let base = walker.walk(base.field("object").filter(|_| base.field_text("property") == "prototype").unwrap_or(base));
+    let base = base_class(walker, base, Vec::new());
     extend(walker, class, Some(base), |_| {})
 }
 

@@ -16,7 +16,8 @@ impl<'p> Evaluator<'p> {
 
     pub(super) fn instances(&mut self, context: Context, of: ExprId, list: List) -> Values {
         let arity = self.facts(context.file).list(list).len();
-        self.classes_named(context, of, arity).flat_map(|named| match named {
+        let named = self.classes_named(context, of, arity).flat_map(|named| self.whole_export(context.file, named));
+        named.flat_map(|named| match named {
             Value::Class(class) => {
                 let arguments = Arguments { caller: context, list };
                 let frame = if arity == 0 { FrameId::default() } else { self.type_frame(class, arguments) };

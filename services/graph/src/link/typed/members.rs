@@ -40,6 +40,8 @@ impl<'p> Evaluator<'p> {
 
     /// A member that no source file declares: a library's, or one that cannot be told.
     fn undeclared(&mut self, asker: FileId, owner: Value, name: &str) -> Values {
+        let is_borrowed_call =
+            matches!(name, "call" | "apply") && !self.holds(asker, |it| it.overloads || it.methods_apart);
         match owner {
             Value::Nothing => return Values::default(),
             Value::External(node, _) => Value::External(node, Shape::of(name)),
@@ -47,7 +49,15 @@ impl<'p> Evaluator<'p> {
                 if name.starts_with(char::is_uppercase) { self.foreign(name) } else { owner }
             }
             // JavaScript's `Base.call(this)`.
-            Value::Class(_) if matches!(name, "call" | "apply") && !self.holds(asker, |it| it.overloads || it.methods_apart) => owner,
+            Value::Class(_) | Value::Module(_) if is_borrowed_call => {
+                return self.whole_export(asker, owner).flat_map(|called| match called {
+                    Value::Class(class) => {
+                        let instance = Receiver::Instance(class, FrameId::default());
+                        self.inherited(instance, None, "constructor", Space::Value).unwrap_or(Value::Unknown.into())
+                    }
+                    other => other.into(),
+                });
+            }
             Value::Class(class) | Value::Instance(class, _) | Value::Super(class, _) => {
                 let ancestry = self.ancestry(class);
                 let root = self.standard(asker, "Object", Space::Type).unwrap_or_default();
@@ -68,6 +78,12 @@ impl<'p> Evaluator<'p> {
             _ => Value::Unknown,
         }
         .into()
+    }
+
+    /// What a module gave to `module.exports`; anything else as it is.
+    pub(super) fn whole_export(&mut self, asker: FileId, value: Value) -> Values {
+        let is_module = matches!(value, Value::Module(_)) && self.module_file(value).is_some();
+        is_module.then(|| self.find(asker, value, member::CALL, Space::Value)).flatten().unwrap_or(value.into())
     }
 
     fn is_library_made(&mut self, class: DefRef) -> bool {
