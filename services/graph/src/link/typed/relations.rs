@@ -31,6 +31,12 @@ impl<'p> Evaluator<'p> {
                 [Value::Class(class), ..] => {
                     relations.extend(methods.iter().map(|method| (class, EdgeKind::Contains, *method)));
                     self.inherit(class, bases, &methods, &mut relations);
+                    // A prototype gets its base in one statement and its methods in others.
+                    if extension.base.is_none() && self.holds(file, |it| !it.structural && !it.methods_apart) {
+                        for base in self.supertypes(class, FrameId::default()) {
+                            self.overriding(base, &methods, &mut relations);
+                        }
+                    }
                 }
                 _ => bases.into_iter().for_each(|base| self.overriding(base, &methods, &mut relations)),
             }
