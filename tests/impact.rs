@@ -125,6 +125,16 @@ async fn overrides_constructors_values_and_fixtures_are_followed() {
 }
 
 #[tokio::test]
+async fn a_call_of_super_reaches_a_sibling_only_through_a_shared_subclass() {
+    let class = |name: &str| format!("class {name}(Base):\n    def run(self):\n        super().run()\n");
+    let classes = ["Changed", "Apart", "Mixin"].map(class).concat();
+    let code = format!("class Base:\n    def run(self): ...\n{classes}class Both(Mixin, Changed): ...\n");
+    let sandbox = Sandbox::new(&[("m.py", &code)]);
+    let report = sandbox.mcp().await.call("impact", json!({ "targets": ["Changed.run"] })).await;
+    assert_eq!(ids(&report, "affected"), ["m.py::Mixin::run"]);
+}
+
+#[tokio::test]
 async fn a_deletion_and_a_rename_count_and_layout_does_not() {
     let sandbox = Sandbox::new(&[
         ("gone.py", "def f(): ...\n"),

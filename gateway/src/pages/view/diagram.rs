@@ -132,14 +132,19 @@ impl Diagram {
 fn draw_node(node: &Node, key: &str, left: usize, middle: usize, width: usize) -> Markup {
     // The font is monospaced: 0.6 em to a letter, at 13 and 11 pixels.
     let letters = |tenths_of_a_pixel: usize| (width - 24) * 10 / tenths_of_a_pixel;
-    let clip = if node.label.contains(' ') || !node.label.contains('.') { clip_end } else { clip_start };
+    // A long member's name stands alone, and its class takes the place of the detail.
+    let is_too_long = node.label.chars().count() > letters(78) && !node.label.contains(' ');
+    let (label, detail) = match node.label.rsplit_once('.').filter(|_| is_too_long) {
+        Some((class, member)) => (member, clip_end(&format!("in {class}"), letters(66))),
+        None => (node.label.as_str(), clip_start(&node.detail, letters(66))),
+    };
     html! {
         a class={ "node " (node.tone) } href=(node.url) data-node=(key) {
             title { (node.about) }
             g transform={ "translate(" (left) " " (middle - BOX_HEIGHT / 2) ")" } {
                 rect width=(width) height=(BOX_HEIGHT) rx="8" {}
-                text.label x="12" y=(if node.detail.is_empty() { 28 } else { 20 }) { (clip(&node.label, letters(78))) }
-                text.detail x="12" y="36" { (clip_start(&node.detail, letters(66))) }
+                text.label x="12" y=(if detail.is_empty() { 28 } else { 20 }) { (clip_end(label, letters(78))) }
+                text.detail x="12" y="36" { (detail) }
             }
         }
     }

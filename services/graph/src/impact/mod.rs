@@ -2,6 +2,7 @@
 
 mod changes;
 mod connect;
+mod dispatch;
 mod layout;
 mod overview;
 mod referents;

@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use sightline_proto::graph::Symbol;
 use sightline_syntax::facts::{Datum, EdgeKind, NodeKind, Role, Traits};
 
+use super::dispatch::Dispatched;
 use crate::index::Index;
 use crate::model::{EdgeKey, HalfEdge, Node, NodeKey, Origin, Resolution, Side, View};
 
@@ -40,7 +41,7 @@ pub struct Walk<'a> {
     pub limit: u32,
     queue: BinaryHeap<Reverse<(Step<'a>, &'a str)>>,
     pub steps: FxHashMap<NodeKey, Step<'a>>,
-    dispatched: FxHashSet<NodeKey>,
+    pub dispatched: Dispatched,
     pub beyond: FxHashSet<NodeKey>,
     /// Seeds that the graph does not hold, as the change adds or removes them.
     pub absent_seeds: Vec<Symbol>,
@@ -120,9 +121,7 @@ impl<'a> Walk<'a> {
         while let Some(Reverse((step, id))) = self.queue.pop() {
             let Some(node) = self.view.graph.node(NodeKey::of(id)) else { continue };
             if step.standing == Standing::Overridden {
-                if self.dispatched.insert(node.key) {
-                    self.dispatch(node, &step);
-                }
+                self.dispatch(node, &step);
             } else if let Entry::Vacant(slot) = self.steps.entry(node.key) {
                 slot.insert(step.clone());
                 self.visit(node, &step);
@@ -133,16 +132,19 @@ impl<'a> Walk<'a> {
 
     /// The edges into `node`. One from a function to what a single caller passes it is left out, unless a trace saw
     /// it: that caller has an edge of its own.
-    fn dependents(&self, node: NodeKey) -> impl Iterator<Item = (NodeKey, EdgeKind)> + use<'a> {
+    pub fn depending_sites(&self, node: NodeKey) -> impl Iterator<Item = &'a HalfEdge> + use<'a> {
         let seen = &self.view.evidence.seen;
-        let counts = move |site: &&HalfEdge| {
+        self.view.sites(node, Side::In).filter(move |site| {
             site.resolution != Resolution::Argument
                 || seen.contains_key(&EdgeKey { from: site.other, to: node, kind: site.kind })
-        };
-        self.view.sites(node, Side::In).filter(counts).map(|site| (site.other, site.kind))
+        })
     }
 
-    fn targets(&self, node: NodeKey, kinds: &'static [EdgeKind]) -> impl Iterator<Item = NodeKey> + use<'a> {
+    fn dependents(&self, node: NodeKey) -> impl Iterator<Item = (NodeKey, EdgeKind)> + use<'a> {
+        self.depending_sites(node).map(|site| (site.other, site.kind))
+    }
+
+    pub fn targets(&self, node: NodeKey, kinds: &'static [EdgeKind]) -> impl Iterator<Item = NodeKey> + use<'a> {
         self.view.sites(node, Side::Out).filter(|site| kinds.contains(&site.kind)).map(|site| site.other)
     }
 
@@ -207,19 +209,6 @@ impl<'a> Walk<'a> {
 
     pub fn requesters(&mut self, request: NodeKey, step: Step<'a>) {
         self.dependents(request).for_each(|(caller, _)| self.push(caller, step.clone()));
-    }
-
-    fn dispatch(&mut self, overridden: &'a Node, step: &Step<'a>) {
-        for (caller, _) in self
-            .dependents(overridden.key)
-            .filter(|(_, kind)| kind.is_call() || matches!(kind, EdgeKind::Reads | EdgeKind::References))
-        {
-            self.push(
-                caller,
-                Step { depth: step.depth.saturating_add(1), standing: Standing::Reached, ..step.clone() },
-            );
-        }
-        self.targets(overridden.key, &[EdgeKind::Overrides]).for_each(|further| self.push(further, step.clone()));
     }
 
     fn visit_parent(&mut self, node: &'a Node, parent: &'a Node, step: &Step<'a>) {

@@ -21,7 +21,7 @@ use sightline_syntax::facts::EdgeKind;
 use crate::model::{Gap, NodeKey, Resolution};
 
 /// Raise it whenever the same facts would link differently, or `Links` changes shape.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
 /// All that one file adds to the graph.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

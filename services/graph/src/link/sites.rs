@@ -162,6 +162,7 @@ impl<'p> Linker<'p> {
     fn resolution(&self, expr: ExprId) -> Resolution {
         match self.facts.expr(expr) {
             Expr::Name { .. } => Resolution::Name,
+            Expr::Member { of, .. } if matches!(self.facts.expr(of), Expr::Super(_)) => Resolution::Super,
             Expr::Member { .. } => Resolution::Member,
             _ => Resolution::Value,
         }

@@ -11,6 +11,8 @@ pub enum Resolution {
     Declaration,
     /// A name in scope.
     Name,
+    /// A member of `super`.
+    Super,
     /// A member of a module, or of a receiver whose type is known.
     Member,
     /// A value that was returned or kept in a collection.
@@ -22,9 +24,10 @@ pub enum Resolution {
 }
 
 impl Resolution {
-    const NAMES: [(Resolution, &str); 5] = [
+    const NAMES: [(Resolution, &str); 6] = [
         (Resolution::Declaration, "declaration"),
         (Resolution::Name, "name"),
+        (Resolution::Super, "super"),
         (Resolution::Member, "member"),
         (Resolution::Value, "value"),
         (Resolution::Argument, "argument"),
