@@ -16,8 +16,9 @@ struct Hunk {
 }
 
 pub fn parse(text: &str) -> Result<Vec<Patch>, String> {
-    let (mut patches, mut lines) =
-        (Vec::<Patch>::new(), (1..).zip(text.trim_start_matches('\u{feff}').lines()).peekable());
+    let text = without_colours(text.trim_start_matches('\u{feff}'));
+    // Editors and mail add and strip white space at the ends of lines.
+    let (mut patches, mut lines) = (Vec::<Patch>::new(), (1..).zip(text.lines().map(str::trim_end)).peekable());
     let mut awaits_names = false;
     while let Some((number, line)) = lines.next() {
         if let Some(paths) = line.strip_prefix("diff --git ") {
@@ -66,6 +67,21 @@ pub fn parse(text: &str) -> Result<Vec<Patch>, String> {
         return Err("it names no file; expected `--- a/PATH` and `+++ b/PATH` lines".to_owned());
     }
     Ok(patches)
+}
+
+/// For `git diff --color`.
+fn without_colours(text: &str) -> String {
+    let mut pieces = text.split('\x1b');
+    let mut plain = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let after_numbers =
+            piece.strip_prefix('[').map(|rest| rest.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';'));
+        match after_numbers.and_then(|rest| rest.strip_prefix('m')) {
+            Some(rest) => plain.push_str(rest),
+            None => plain.extend(["\x1b", piece]),
+        }
+    }
+    plain
 }
 
 /// The start and length of each side in `@@ -1,2 +1,3 @@`.
@@ -121,16 +137,11 @@ impl Patch {
         let (lines, mut result, mut done): (Vec<&str>, Vec<&str>, _) = (text.lines().collect(), Vec::new(), 0);
         for hunk in &self.hunks {
             let (start, expected) = &hunk.sides[from];
-            let matches = |at: &usize| {
-                lines[*at..].iter().take(expected.len()).eq(expected
-                    .iter()
-                    .map(String::as_str)
-                    .collect::<Vec<_>>()
-                    .iter())
-            };
+            let is_at = |at: usize, wanted: &String| lines[at].trim_end() == wanted;
+            let matches = |at: &usize| expected.iter().zip(*at..).all(|(wanted, at)| is_at(at, wanted));
             let last = lines.len().checked_sub(expected.len())?;
             let mut places: Vec<usize> =
-                (done..=last).filter(|at| expected.first().is_none_or(|first| lines[*at] == first)).collect();
+                (done..=last).filter(|at| expected.first().is_none_or(|first| is_at(*at, first))).collect();
             places.sort_by_key(|at| at.abs_diff(*start));
             let at = places.into_iter().take(200).find(matches)?;
             result.extend(lines[done..at].iter().copied().chain(hunk.sides[to].1.iter().map(String::as_str)));
@@ -152,6 +163,13 @@ mod tests {
         assert_eq!(patch.apply("x\na\n-- b\n").unwrap(), "x\na\nc\n");
         assert_eq!(patch.revert("a\nc\ny\n").unwrap(), "a\n-- b\ny\n");
         assert_eq!(patch.apply("a\nz\n"), None);
+    }
+
+    #[test]
+    fn colours_and_white_space_at_line_ends_change_nothing() {
+        let plain = parse("--- a/x\n+++ b/x\n@@ -1 +1 @@\n-a\n+b\n").unwrap();
+        assert_eq!(parse("--- a/x \n+++ b/x \n@@ -1 +1 @@ \n\x1b[1;31m-a\x1b[m \n+b \n").unwrap(), plain);
+        assert_eq!(plain[0].apply("a  \n").unwrap(), "b\n");
     }
 
     #[test]
