@@ -80,15 +80,13 @@ impl Vocabulary {
 
 fn scan(text: &str, known: &mut [Known], visit: impl FnMut(Word)) {
     let mut scanner = Scanner { text, visit, position: 0, known, parts: Vec::new() };
-    let mut run: Option<(usize, bool)> = None;
+    let (mut run, kinds): (Option<(usize, bool)>, &[Letter]) = (None, &LETTER_KINDS);
     for (offset, letter) in text.char_indices().chain([(text.len(), ' ')]) {
-        let unspaced = match letter {
-            _ if letter.is_ascii() => (letter.is_ascii_alphanumeric() || letter == '_').then_some(false),
-            // The commonest letters need no look into Unicode's tables.
-            'À'..='Ö' | 'Ø'..='ö' | 'ø'..='ʯ' | 'Ѐ'..='ҁ' | '\u{620}'..='\u{64a}' => Some(false),
-            'ぁ'..='ゖ' | 'ァ'..='ヺ' | '一'..='\u{9fff}' | '가'..='힣' => Some(true),
-            _ if is_mark(letter) => run.map(|(_, unspaced)| unspaced),
-            _ => letter.is_alphanumeric().then(|| is_unspaced(letter)),
+        let unspaced = match kinds.get(letter as usize).copied().unwrap_or_else(|| Letter::of(letter)) {
+            Letter::Spaced => Some(false),
+            Letter::Unspaced => Some(true),
+            Letter::Mark => run.map(|(_, unspaced)| unspaced),
+            Letter::None => None,
         };
         if unspaced != run.map(|(_, unspaced)| unspaced) {
             match run {
@@ -100,6 +98,30 @@ fn scan(text: &str, known: &mut [Known], visit: impl FnMut(Word)) {
         }
     }
 }
+
+#[derive(Clone, Copy)]
+enum Letter {
+    Spaced,
+    Unspaced,
+    /// Goes with the letter before it.
+    Mark,
+    None,
+}
+
+impl Letter {
+    fn of(letter: char) -> Letter {
+        match letter {
+            '一'..='\u{9fff}' | '가'..='힣' => Letter::Unspaced,
+            _ if is_mark(letter) => Letter::Mark,
+            _ if !letter.is_alphanumeric() && letter != '_' => Letter::None,
+            _ if is_unspaced(letter) => Letter::Unspaced,
+            _ => Letter::Spaced,
+        }
+    }
+}
+
+/// By code point, up to the end of the kana. Unicode's own tables are slow to search.
+static LETTER_KINDS: LazyLock<Vec<Letter>> = LazyLock::new(|| ('\0'..'\u{3100}').map(Letter::of).collect());
 
 fn is_mark(letter: char) -> bool {
     letter >= '\u{300}' && is_combining_mark(letter) || matches!(letter, '\u{ad}' | '\u{ff9e}' | '\u{ff9f}')

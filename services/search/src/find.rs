@@ -9,7 +9,7 @@ use sightline_proto::embedder::EmbedRequest;
 use sightline_proto::search::{Embedding, Hits, ItemQuery, Query};
 use sightline_proto::{Caller, Code, Status, catalog};
 
-use crate::chunking::{Key, Kind, Record, nature};
+use crate::chunking::{Key, Kind, Record, nature, spaced};
 use crate::corpus::{Corpus, index_failure};
 use crate::keyword::Snapshot;
 use crate::keyword::bm25::{self, Scores};
@@ -218,7 +218,8 @@ impl Service {
             let (snapshot, request) = (snapshot.clone(), request.clone());
             blocking(move || match_words(&snapshot, &request))
         };
-        let (matches, vector) = tokio::join!(words, self.query_vector(caller, &embedding, request));
+        let (matches, vector) =
+            tokio::join!(words, self.query_vector(caller, &embedding, request, snapshot.is_mostly_code));
         let matches = matches?.map_err(index_failure)?;
         let space =
             Space { workspace: corpus.workspace.clone(), corpus: corpus.id.clone(), model: embedding.model.clone() };
@@ -261,11 +262,19 @@ impl Service {
         blocking(finish).await?.map_err(index_failure)
     }
 
-    async fn query_vector(&self, caller: &Caller, embedding: &Embedding, request: &Request) -> Result<Option<Vector>> {
+    async fn query_vector(
+        &self,
+        caller: &Caller,
+        embedding: &Embedding,
+        request: &Request,
+        is_for_code: bool,
+    ) -> Result<Option<Vector>> {
         if embedding.embedded == 0 || request.query.terms.is_empty() {
             return Ok(None);
         }
-        let texts = [&request.query.text, &request.bias].into_iter().filter(|text| !text.is_empty()).cloned().collect();
+        // Code is embedded as plain words, so a query about it must be too.
+        let text = if is_for_code { spaced(&request.query.text) } else { request.query.text.clone() };
+        let texts = std::iter::once(text).chain(Some(request.bias.clone()).filter(|bias| !bias.is_empty())).collect();
         let vectors = self.vectors_of(caller, &embedding.model, EmbedRequest { texts, query: true }).await?;
         Ok(Vector::blend(vectors.iter().zip([1.0, BIAS_SHARE])))
     }

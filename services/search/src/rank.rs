@@ -15,6 +15,9 @@ use crate::keyword::query::Parsed;
 const UNRELATED: f32 = 0.1;
 /// The nearest chunk gets full marks only from this cosine up.
 const RELATED: f32 = 0.3;
+/// What a file's nearest chunks count for. In code, several related symbols say more than one that is very near.
+const NEAREST_IN_CODE: [f32; 3] = [1.0, 0.5, 0.25];
+const NEAREST_IN_NOTES: [f32; 3] = [1.0, 0.0, 0.0];
 /// What each further chunk of a file keeps of its score.
 const REPEAT_DISCOUNT: f32 = 0.7;
 
@@ -112,30 +115,40 @@ pub struct Ranking<'a> {
 }
 
 impl Ranking<'_> {
+    /// Each file's three largest cosines, largest first and none below zero. None for a file that has none.
+    fn nearest_by_file(&self) -> Vec<Option<[f32; 3]>> {
+        let mut nearest = vec![None::<[f32; 3]>; self.snapshot.files.len()];
+        for (chunk, cosine) in self.cosines {
+            let known = nearest[self.snapshot.chunks[*chunk].file as usize].get_or_insert_default();
+            known[2] = known[2].max(*cosine);
+            known.sort_by(|a, b| b.total_cmp(a));
+        }
+        nearest
+    }
+
     pub fn top(&self, top_k: usize, per_file: usize) -> Vec<Ranked> {
         let Ranking { snapshot, scores, lexical, cosines, priors } = *self;
         let top_cosine = largest(cosines.values().copied()).max(RELATED);
-        let closeness = |cosine: f32| (cosine / top_cosine).max(0.0);
-        let mut nearest: Vec<Option<f32>> = vec![None; snapshot.files.len()];
-        for (chunk, cosine) in cosines {
-            let known = &mut nearest[snapshot.chunks[*chunk].file as usize];
-            *known = Some(known.map_or(*cosine, |known| known.max(*cosine)));
-        }
+        let nearest = self.nearest_by_file();
+        let weights = if snapshot.is_mostly_code { NEAREST_IN_CODE } else { NEAREST_IN_NOTES };
+        let nearness = |cosines: [f32; 3]| cosines.iter().zip(weights).map(|(cosine, weight)| cosine * weight).sum();
+        let top_nearness = largest(nearest.iter().flatten().copied().map(nearness)).max(RELATED);
         // Identifiers say more in code than words do in prose, and a tool's description is too short for keywords.
         let share = match snapshot.files.first().map(|file| file.record.kind) {
             _ if cosines.is_empty() => 0.0,
             Some(Kind::Item) => 0.75,
-            _ if snapshot.is_mostly_code => 0.4,
+            _ if snapshot.is_mostly_code => 0.35,
             _ => 0.6,
         };
         // What is not embedded yet is taken to be somewhat less near than its words suggest.
         let fuse =
-            |words: f32, cosine: Option<f32>| (1.0 - share) * words + share * cosine.map_or(0.6 * words, closeness);
+            |words: f32, closeness: Option<f32>| (1.0 - share) * words + share * closeness.unwrap_or(0.6 * words);
 
-        let candidates =
-            (0..snapshot.files.len()).filter(|file| lexical[*file] > 0.0 || nearest[*file] >= Some(UNRELATED));
+        let is_related = |file: usize| nearest[file].is_some_and(|[first, ..]| first >= UNRELATED);
+        let candidates = (0..snapshot.files.len()).filter(|file| lexical[*file] > 0.0 || is_related(*file));
         let prior = |file: usize| priors.of(&snapshot.files[file].record);
-        let files = candidates.map(|file| (file, prior(file).0 * fuse(lexical[file], nearest[file]))).collect();
+        let closeness = |file: usize| nearest[file].map(|cosines| nearness(cosines) / top_nearness);
+        let files = candidates.map(|file| (file, prior(file).0 * fuse(lexical[file], closeness(file)))).collect();
         let top_chunk = largest(scores.chunks.iter().copied());
         let mut ranked = Vec::new();
         for (file, file_score) in best(files, top_k) {
@@ -144,8 +157,8 @@ impl Ranking<'_> {
                 .chunks
                 .clone()
                 .filter(|at| scores.chunks[*at] > 0.0 || cosine(*at) >= Some(UNRELATED));
-            let chunks =
-                best(chunks.map(|at| (at, fuse(scores.chunks[at] / top_chunk, cosine(at)))).collect(), per_file);
+            let score = |at| fuse(scores.chunks[at] / top_chunk, cosine(at).map(|own| own.max(0.0) / top_cosine));
+            let chunks = best(chunks.map(|at| (at, score(at))).collect(), per_file);
             let first = largest(chunks.iter().map(|(_, own)| *own));
             ranked.extend(chunks.into_iter().enumerate().map(|(place, (chunk, own))| Ranked {
                 chunk,

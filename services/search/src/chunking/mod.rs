@@ -4,6 +4,7 @@ mod code;
 pub mod nature;
 mod outline;
 
+pub use code::spaced;
 use std::borrow::Cow;
 use std::ops::Range;
 
