@@ -133,7 +133,7 @@ class HttpClient:
         self.connection.request("POST", "/mcp", body, headers)
         return tool_result(self.connection.getresponse().read())
 
-    def post(self, path: str, **body: Any) -> Any:
+    def post(self, path: str, /, **body: Any) -> Any:
         self.connection.request("POST", path, json.dumps(body).encode(), {"Authorization": f"Bearer {TOKEN}"})
         answer = json.loads(self.connection.getresponse().read())
         if "data" not in answer:

@@ -43,7 +43,8 @@ def start(cluster: Cluster, project: Path) -> tuple[list[int], dict[str, Any]]:
 
 def mixed_calls(client: HttpClient, count: int) -> list[Call]:
     """Equal shares of six tools, about seeded-random functions."""
-    nodes, cursor = [], None
+    nodes: list[dict[str, Any]] = []
+    cursor = None
     while len(nodes) < 3000:
         page = client.call("find_node", query="FUNCTION", limit=1000, cursor=cursor)
         nodes += page["result"]

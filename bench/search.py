@@ -20,6 +20,7 @@ from typing import Any
 from harness import report, sightline, timed_ms
 
 PASSAGES = 400
+RUNS = 5
 
 
 def latency(folder: Path, data: Path, provider: str) -> dict[str, Any]:
@@ -79,9 +80,16 @@ def throughput(folder: Path, model: Path, data: Path) -> dict[str, Any]:
     for number, text in enumerate(texts):
         (data / "passages" / f"{number}.md").write_text(text)
     settings = {"SIGHTLINE_EMBED_THREADS": "1", "SIGHTLINE_EMBED_MODEL": str(model)}
-    ours = embedding_cost(data / "passages", data / "store", **settings)
-    theirs = min(onnx_runtime_cpu_s(texts, model, batch) for batch in (1, 8))
-    return {"sightline": ours, "onnx_runtime_cpu_s": theirs, "throughput_ratio": theirs / ours["cpu_s"]}
+    ours, theirs = [], []
+    for run in range(RUNS):
+        ours.append(embedding_cost(data / "passages", data / f"store-{run}", **settings)["cpu_s"])
+        theirs.append(min(onnx_runtime_cpu_s(texts, model, batch) for batch in (1, 8)))
+    ratios = sorted(round(their / our, 3) for our, their in zip(ours, theirs, strict=True))
+    return {
+        "sightline_cpu_s": statistics.median(ours),
+        "onnx_runtime_cpu_s": statistics.median(theirs),
+        "throughput_ratios": ratios,
+    }
 
 
 def main() -> None:
