@@ -146,7 +146,7 @@ async fn a_visitor_has_only_the_scopes_and_workspace_of_the_token() {
     let reader = Visitor::logged_in(&server, &reader).await;
     assert!(!reader.get("/ui/knowledge/review").await.shows(200, "Evidence").html.contains("value=\"accept\""));
     reader.get("/ui/tokens").await.shows(403, "<code>admin</code> scope");
-    let attempts: [(&str, &[(&str, &str)], &str); 5] = [
+    let attempts: [(_, &[_], _); 5] = [
         ("/ui/knowledge/review", &[("action", "accept"), ("item", queue.input("item"))], "review"),
         ("/ui/knowledge/review", &[("action", "reject"), ("item", queue.input("item"))], "review"),
         ("/ui/knowledge/history", &[("decision", "1")], "review"),
