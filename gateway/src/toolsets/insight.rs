@@ -16,7 +16,7 @@ pub fn tools() -> Vec<Tool> {
         )
         .with([
             Parameter::required("query", Kind::String, "A question, some words, or symbol names."),
-            Parameter::optional("budget", Kind::Integer, "The most text to return, in bytes.").or(10_000),
+            Parameter::optional("budget", Kind::Integer, "The most text to return, in bytes.").or(12_000),
             Parameter::source_name(),
         ]),
         Tool::new(
