@@ -1,16 +1,16 @@
-//! Answers a query: filters, keyword scores, nearest vectors, ranking.
+//! Answers a query: keyword scores, nearest vectors, ranking.
 
 use std::sync::Arc;
 
-use globset::{GlobBuilder, GlobSet};
 use sightline_documents::markdown::tag_key;
 use sightline_proto::common::Empty;
 use sightline_proto::embedder::EmbedRequest;
 use sightline_proto::search::{Embedding, Hits, ItemQuery, Query};
 use sightline_proto::{Caller, Code, Status, catalog};
 
-use crate::chunking::{Key, Kind, Record, nature, spaced};
+use crate::chunking::{Key, Kind, nature, spaced};
 use crate::corpus::{Corpus, index_failure};
+use crate::filter::{Filter, path_globs};
 use crate::keyword::Snapshot;
 use crate::keyword::bm25::{self, Scores};
 use crate::keyword::query::Parsed;
@@ -23,42 +23,6 @@ const MAX_TOP_K: u32 = 1000;
 /// How many chunks each half of the search puts forward.
 const DEPTH: usize = 200;
 const BIAS_SHARE: f32 = 0.3;
-
-#[derive(Default)]
-struct Filter {
-    kind: Option<Kind>,
-    paths: Option<GlobSet>,
-    language: String,
-    tag: String,
-    groups: Vec<String>,
-}
-
-impl Filter {
-    fn admits(&self, record: &Record) -> bool {
-        let has_tag =
-            |tag: &String| tag.strip_prefix(&self.tag).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
-        self.kind.is_none_or(|kind| kind == record.kind)
-            && (self.language.is_empty() || self.language == record.language)
-            && (self.tag.is_empty() || record.tags.iter().any(has_tag))
-            && (self.groups.is_empty() || self.groups.contains(&record.group))
-            && self.paths.as_ref().is_none_or(|paths| paths.is_match(&record.path))
-    }
-}
-
-/// As in `.gitignore`: a pattern without `/` matches at any depth, and a folder stands for all below it.
-fn path_globs(pattern: &str) -> Result<Option<GlobSet>> {
-    let pattern = pattern.trim().replace('\\', "/");
-    let bare = pattern.trim_start_matches("./").trim_matches('/');
-    if matches!(bare, "" | ".") {
-        return Ok(None);
-    }
-    let depth = if pattern.trim_end_matches('/').contains('/') { "" } else { "**/" };
-    let forms =
-        [bare.to_owned(), globset::escape(bare)].map(|form| [format!("{depth}{form}"), format!("{depth}{form}/**")]);
-    let globs = forms.iter().flatten().map(|form| GlobBuilder::new(form).literal_separator(true).build());
-    let set = globs.collect::<Result<Vec<_>, _>>().and_then(GlobSet::new);
-    set.map(Some).map_err(|error| Status::invalid_argument(format!("`path` is not a valid glob: {}", error.kind())))
-}
 
 struct Request {
     query: Parsed,

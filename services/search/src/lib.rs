@@ -6,6 +6,7 @@
 
 mod chunking;
 mod corpus;
+mod filter;
 mod find;
 mod hit;
 mod items;
