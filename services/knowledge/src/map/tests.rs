@@ -62,3 +62,11 @@ fn a_cause_needs_shared_subject_and_order_or_the_authors_word() {
         [("2026-01-01 Pump.md", "basis_for", "2026-01-03 Filter.md"), ("2026-01-01 Pump.md", "caused", "Flood.md")]
     );
 }
+
+#[test]
+fn a_task_that_is_also_shown_as_code_is_only_a_sample() {
+    let text = "```md\n- [ ] Buy some milk\n```\n\n- [ ] Buy some milk\n- [ ] Mend the oven door\n";
+    let vault = Vault::of(&[("Lists.md", text)]);
+    let statements: Vec<&str> = vault.notes[0].statements.iter().map(|statement| statement.text.as_str()).collect();
+    assert_eq!(statements, ["Mend the oven door"]);
+}

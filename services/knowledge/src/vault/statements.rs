@@ -1,6 +1,8 @@
 //! Sentences worth remembering. In a note, only what its author marked counts: a label such as `Decision:`, a heading
 //! of that name, a rule, an open task, or the definition of its title. A word like "added" marks nothing.
 
+use std::collections::HashSet;
+
 use sightline_documents::markdown::{BlockKind, Note, heading_text, plain};
 use sightline_documents::words::terms;
 use sightline_documents::{Lines, shorten};
@@ -187,7 +189,11 @@ pub fn sentences(text: &str) -> Vec<&str> {
 /// The note's first sentence, and its statements.
 pub fn of_note(text: &str, note: &Note, lines: &Lines, title: &str) -> (String, Vec<Statement>) {
     let (mut opening, mut statements) = (String::new(), Vec::new());
-    for unit in units(text, note, lines) {
+    // A line that the note also shows as code is a sample of syntax.
+    let code = note.blocks.iter().filter(|block| block.kind == BlockKind::Code);
+    let samples: HashSet<&str> =
+        code.flat_map(|block| text[block.span.clone()].lines()).map(|line| without_bullet(line).trim_end()).collect();
+    for unit in units(text, note, lines).into_iter().filter(|unit| !samples.contains(unit.source)) {
         let mut add = |mark: Mark, text: &str| {
             let least = if mark == Mark::Task { 3 } else { MIN_WORDS };
             // A line that ends in a colon only introduces what follows.
