@@ -29,6 +29,7 @@ pub struct Remote {
     token: String,
     /// What the URL asked for.
     pub toolsets: Option<String>,
+    pub results: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -45,11 +46,13 @@ impl Remote {
         let parsed = Url::parse(url).ok().filter(|url| url.scheme().starts_with("http"));
         let parsed = parsed.with_context(|| format!("`{url}` is not an http or https URL"))?;
         let base = url.split('?').next().unwrap_or(url).trim_end_matches('/');
+        let asked = |wanted| parsed.query_pairs().find(|(name, _)| name == wanted).map(|(_, value)| value.into_owned());
         Ok(Remote {
             http: reqwest::Client::builder().connect_timeout(Duration::from_secs(15)).build()?,
             base: base.strip_suffix("/mcp").unwrap_or(base).to_owned(),
             token: settings.require(TOKEN)?,
-            toolsets: parsed.query_pairs().find(|(name, _)| name == "toolsets").map(|(_, list)| list.into_owned()),
+            toolsets: asked("toolsets"),
+            results: asked("results"),
         })
     }
 

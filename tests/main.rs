@@ -1,5 +1,6 @@
 //! End-to-end tests, through the real binary. They share one test binary, as linking is the slow part of a build.
 
+mod clients;
 mod compatibility;
 mod conformance;
 mod crashes;

@@ -93,6 +93,16 @@ async fn the_handshake_does_not_wait_for_the_index_and_a_tool_reports_progress_o
 }
 
 #[test]
+fn a_request_with_half_an_emoji_is_answered() {
+    let sandbox = Sandbox::new(&[("a.py", "def oven(): ...")]);
+    let mut wire = Wire::initialized(&mut sandbox.command(&["mcp", "."]), json!({}));
+    let params = r#"{"name": "search", "arguments": {"query": "oven \ud83d"}}"#;
+    let request = format!(r#"{{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {params}}}"#);
+    writeln!(wire.process.0.stdin.as_mut().unwrap(), "{request}").unwrap();
+    assert_eq!(wire.answer()["result"]["structuredContent"]["results"][0]["path"], "a.py");
+}
+
+#[test]
 fn the_server_exits_when_its_client_leaves() {
     let sandbox = Sandbox::new(&[]);
     modules(&sandbox.project(), 50);
@@ -135,6 +145,11 @@ async fn a_client_without_the_handshake_is_served_over_stdio_and_http() {
     assert!(wire.answer()["result"]["supportedVersions"].to_string().contains("2026-07-28"));
     wire.call(2, "find_node", json!({ "query": "FUNCTION" }), modern_meta());
     assert_eq!(wire.answer()["result"]["structuredContent"]["total"], 1);
+    let mut as_codex = modern_meta();
+    as_codex["io.modelcontextprotocol/clientInfo"] = json!({ "name": "codex-mcp-client", "version": "1" });
+    wire.call(4, "find_node", json!({ "query": "FUNCTION" }), as_codex);
+    let result = wire.answer()["result"].take();
+    assert!(result["structuredContent"].is_null() && result["content"].to_string().contains("a.py::f"), "{result}");
     wire.call(3, "no_such_tool", json!({}), modern_meta());
     assert_eq!(wire.answer()["error"]["code"], -32602);
 

@@ -49,7 +49,7 @@ async fn launch(sandbox: &Sandbox, entry: &Value) -> Client {
 
 async fn assert_lean_and_working(client: Client) {
     assert_eq!(client.0.list_all_tools().await.unwrap().len(), 5);
-    assert_eq!(client.call("impact", json!({ "targets": ["f"] })).await["seeds"][0]["id"], "a.py::f");
+    assert!(client.text("impact", json!({ "targets": ["f"] })).await.contains("`a.py::f`"));
 }
 
 #[tokio::test]
@@ -66,8 +66,13 @@ async fn each_client_gets_a_preview_then_an_entry_that_works() {
         assert_lean_and_working(launch(&sandbox, &entry(&sandbox, file, list)).await).await;
     }
     sandbox.run(&["setup", "codex", "--yes"]);
-    let expected = "[mcp_servers.sightline]\ncommand = \"sightline\"\nargs = [\"mcp\"]\n";
-    assert_eq!(read(&sandbox, "project/.codex/config.toml"), expected);
+    let expected = "[mcp_servers.sightline]\ncommand = \"sightline\"\nargs = [\"mcp\", \"--results\", \"text\"]\n";
+    let written = read(&sandbox, "project/.codex/config.toml");
+    let variables = written.strip_prefix(expected).unwrap();
+    assert!(["SIGHTLINE_DATA", "HF_HOME", "XDG_DATA_HOME", "HTTPS_PROXY"].iter().all(|name| variables.contains(name)));
+    assert!(sandbox.run(&["setup", "codex", "--yes"]).starts_with("Nothing to change"));
+    sandbox.run(&["setup", "vscode", "--user", "--results", "structured", "--file", "../user.json", "--yes"]);
+    assert_eq!(entry(&sandbox, "user.json", "servers")["args"], json!(["mcp", "--results", "structured"]));
     sandbox.run(&["setup", "codex", "--user", "--yes"]);
     assert!(read(&sandbox, "home/.codex/config.toml").contains(env!("CARGO_BIN_EXE_sightline")));
 }
@@ -77,11 +82,12 @@ async fn a_remote_entry_replaces_a_local_one_and_holds_no_token() {
     let sandbox = machine(&[("a.py", "def f(): ...")]).with("SIGHTLINE_TOKEN", ADMIN_TOKEN);
     let server = sandbox.serve(&["."]).await;
     let url = format!("{}/mcp?toolsets=lean", server.url);
+    let as_text = format!("{url}&results=text");
     let bearer = |token: &str| json!({ "Authorization": format!("Bearer {token}") });
     let expected = [
-        json!({ "type": "http", "url": url, "headers": bearer("${SIGHTLINE_TOKEN}") }),
+        json!({ "type": "http", "url": as_text, "headers": bearer("${SIGHTLINE_TOKEN}") }),
         json!({ "url": url, "headers": bearer("${env:SIGHTLINE_TOKEN}") }),
-        json!({ "type": "http", "url": url, "headers": bearer("${input:sightline-token}") }),
+        json!({ "type": "http", "url": as_text, "headers": bearer("${input:sightline-token}") }),
         json!({ "serverUrl": url, "headers": bearer("${env:SIGHTLINE_TOKEN}") }),
         json!({ "command": env!("CARGO_BIN_EXE_sightline"), "args": ["mcp", "--remote", url] }),
     ];
@@ -94,7 +100,8 @@ async fn a_remote_entry_replaces_a_local_one_and_holds_no_token() {
     }
     assert_eq!(read(&sandbox, "project/.vscode/mcp.json").matches("\"id\": \"sightline-token\"").count(), 1);
     go_remote("codex");
-    let expected = format!("[mcp_servers.sightline]\nurl = \"{url}\"\nbearer_token_env_var = \"SIGHTLINE_TOKEN\"\n");
+    let expected =
+        format!("[mcp_servers.sightline]\nurl = \"{as_text}\"\nbearer_token_env_var = \"SIGHTLINE_TOKEN\"\n");
     assert_eq!(read(&sandbox, "project/.codex/config.toml"), expected);
     assert_lean_and_working(Client::http(&url, ADMIN_TOKEN).await).await;
 
@@ -108,20 +115,23 @@ async fn a_remote_entry_replaces_a_local_one_and_holds_no_token() {
 fn every_other_byte_stays() {
     let json =
         "\u{feff}// Ours.\r\n{\r\n\t\"servers\": {\n\t\t\"other\": {\"command\":\"é\" , }, /* why */\r\n\t},\r\n}";
-    let toml = "# Ours.\r\nmodel   = 'x' # why\n\r\n[mcp_servers.sightline] # here\r\ncommand = 'old'  # moved\r\nenv = { A = \"1\" }\r\n\r\n[tui]\r\nx=1\r\n";
+    let toml = "# Ours.\r\nmodel   = 'x' # why\n\r\n[mcp_servers.sightline] # here\r\ncommand = 'old'  # moved\r\nenv_vars = ['MINE']\r\nenv = { A = \"1\" }\r\n\r\n[tui]\r\nx=1\r\n";
     let sandbox = machine(&[("dotfiles/mcp.json", json), (".codex/config.toml", toml), (".vscode/other", "")]);
     let (link, target) = (sandbox.path("project/.vscode/mcp.json"), sandbox.path("project/dotfiles/mcp.json"));
     std::os::unix::fs::symlink(&target, &link).unwrap();
     std::fs::set_permissions(&target, PermissionsExt::from_mode(0o600)).unwrap();
 
     sandbox.run(&["setup", "vscode", "--yes"]);
-    let added = "\t\t\"sightline\": {\r\n\t\t\t\"type\": \"stdio\",\r\n\t\t\t\"command\": \"sightline\",\r\n\t\t\t\"args\": [\"mcp\", \"${workspaceFolder}\"]\r\n\t\t},\r\n";
+    let added = "\t\t\"sightline\": {\r\n\t\t\t\"type\": \"stdio\",\r\n\t\t\t\"command\": \"sightline\",\r\n\t\t\t\"args\": [\"mcp\", \"${workspaceFolder}\", \"--results\", \"text\"]\r\n\t\t},\r\n";
     assert_eq!(read(&sandbox, "project/dotfiles/mcp.json"), json.replace("*/\r\n", &format!("*/\r\n{added}")));
     assert!(link.is_symlink() && target.metadata().unwrap().permissions().mode() & 0o777 == 0o600);
 
     sandbox.run(&["setup", "codex", "--yes"]);
-    let expected = toml.replace("'old'", "\"sightline\"").replace("}\r\n", "}\r\nargs = [\"mcp\"]\r\n");
-    assert_eq!(read(&sandbox, "project/.codex/config.toml"), expected);
+    let expected =
+        toml.replace("'old'", "\"sightline\"").replace("}\r\n", "}\r\nargs = [\"mcp\", \"--results\", \"text\"]\r\n");
+    let written = read(&sandbox, "project/.codex/config.toml");
+    let (before, our_names) = written.split_once(",\r\n").unwrap();
+    assert_eq!(format!("{before}]{}", our_names.split_once(']').unwrap().1), expected);
 }
 
 #[test]

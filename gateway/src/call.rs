@@ -1,4 +1,4 @@
-//! A tool call's whole path, however it arrived: arguments, span, audit, metrics and log.
+//! A tool call's whole path, however it arrived: arguments, paging, span, audit, metrics and log.
 
 use serde_json::{Map, Value};
 use sightline_proto::Caller;
@@ -7,7 +7,7 @@ use sightline_telemetry::metrics;
 use tracing::Instrument;
 
 use crate::Gateway;
-use crate::tool::{Call, Effect, Reply, Tool};
+use crate::tool::{Call, Effect, Pager, Reply, Results, Tool};
 
 pub const AUDIT_READS: Setting =
     Setting::new("SIGHTLINE_AUDIT_READS", "Also note remote calls of tools that only read in the audit log.");
@@ -18,10 +18,22 @@ const AUDITED_BY_ITS_SERVICE: &str = "call_tool";
 impl Gateway {
     /// Every failure becomes a reply.
     pub async fn call(&self, tool: &Tool, caller: Caller, arguments: Map<String, Value>) -> Reply {
-        self.observe(tool, caller, arguments).instrument(tracing::info_span!("tool", otel.name = tool.name)).await
+        self.call_for(Results::Structured, tool, caller, arguments).await
     }
 
-    async fn observe(&self, tool: &Tool, caller: Caller, arguments: Map<String, Value>) -> Reply {
+    /// The same, for a client that takes these results.
+    pub async fn call_for(
+        &self,
+        results: Results,
+        tool: &Tool,
+        caller: Caller,
+        arguments: Map<String, Value>,
+    ) -> Reply {
+        let span = tracing::info_span!("tool", otel.name = tool.name);
+        self.observe(results, tool, caller, arguments).instrument(span).await.for_client(results)
+    }
+
+    async fn observe(&self, results: Results, tool: &Tool, caller: Caller, arguments: Map<String, Value>) -> Reply {
         let timer = metrics::time_tool(&tool.name);
         let choice = chosen_action(tool, &arguments);
         let begin_audit = || self.bus.audit(&caller, &tool.name, choice);
@@ -30,8 +42,10 @@ impl Gateway {
         let audit = is_audited.then(begin_audit);
 
         let run = async {
-            let arguments = tool.check_arguments(arguments)?;
-            tool.run(Call { gateway: self.clone(), caller: caller.clone(), arguments }).await
+            let mut arguments = tool.check_arguments(arguments)?;
+            let pager = Pager::take_cursor(tool, &mut arguments)?;
+            let reply = tool.run(Call { gateway: self.clone(), caller: caller.clone(), arguments, results }).await;
+            pager.fit(reply.unwrap_or_else(Reply::from), results)
         };
         let reply = run.await.unwrap_or_else(Reply::from);
         let outcome = reply.outcome();

@@ -3,6 +3,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use sightline_gateway::mcp::{LocalUser, local_caller, serve_stdio};
+use sightline_gateway::tool::Results;
 use sightline_gateway::toolsets::Selection;
 use sightline_settings::{Setting, Settings};
 
@@ -19,6 +20,9 @@ pub struct Args {
     /// Comma-separated: graph, trace, knowledge, lsp, lineai, registry, knowledge-advanced, lean or all
     #[arg(long, value_name = "LIST")]
     pub toolsets: Option<String>,
+    /// `text` alone in pages of 24 KB, or `structured` too [default: text for Claude Code, Codex and VS Code]
+    #[arg(long, value_name = "FORM")]
+    pub results: Option<Results>,
     /// Relay to a team endpoint, keeping the folder pushed as a personal source. The token comes from SIGHTLINE_TOKEN
     #[arg(long, value_name = "URL")]
     pub remote: Option<String>,
@@ -35,7 +39,13 @@ impl Args {
         let toolsets = Selection::new(self.toolsets.as_deref(), &settings)?;
         let folder = self.dir.or_else(|| settings.get(VAULT).map(PathBuf::from));
         if let Some(url) = self.remote {
-            let options = relay::Options { folder, toolsets: self.toolsets, source: self.source, push: !self.no_push };
+            let options = relay::Options {
+                folder,
+                toolsets: self.toolsets,
+                results: self.results,
+                source: self.source,
+                push: !self.no_push,
+            };
             relay::serve(Remote::new(&url, &settings)?, options, settings).await?;
             return Ok(ExitCode::SUCCESS);
         }
@@ -44,7 +54,7 @@ impl Args {
                 Some(folder) => Some(local_caller(&gateway.bus, folder, true).await?),
                 None => None,
             };
-            serve_stdio(gateway.clone(), LocalUser::new(caller, toolsets)).await?;
+            serve_stdio(gateway.clone(), LocalUser::new(caller, toolsets).with_results(self.results)).await?;
             Ok(ExitCode::SUCCESS)
         })
         .await

@@ -16,6 +16,8 @@ use futures::StreamExt;
 use parking_lot::Mutex;
 use paths::Paths;
 use serde_json::{Value, json};
+use sightline_gateway::mcp::well_formed;
+use sightline_gateway::tool::Results;
 use sightline_settings::Settings;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::sync::{OnceCell, watch};
@@ -31,11 +33,14 @@ const ROOTS_PATIENCE: Duration = Duration::from_secs(3);
 /// How long answers are still passed on once the client has closed its side.
 const LAST_ANSWERS: Duration = Duration::from_secs(5);
 const RECONNECT_PAUSE: Duration = Duration::from_secs(2);
+/// What the endpoint's longest text leaves of 24 KB.
+const WARNING_BYTES: usize = 490;
 
 pub struct Options {
     /// Default: the client's first root, else the working folder.
     pub folder: Option<PathBuf>,
     pub toolsets: Option<String>,
+    pub results: Option<Results>,
     /// The team's source that the folder is a copy of.
     pub source: Option<String>,
     pub push: bool,
@@ -58,7 +63,7 @@ pub async fn serve(remote: Remote, options: Options, settings: Settings) -> Resu
     }
     let remote = Arc::new(remote);
     let relay = Arc::new(Relay {
-        upstream: Upstream::new(remote.clone(), options.toolsets.clone()),
+        upstream: Upstream::new(remote.clone(), &options),
         roots: watch::Sender::new(Some(Value::Null)),
         project: OnceCell::new(),
         in_flight: Mutex::default(),
@@ -69,7 +74,7 @@ pub async fn serve(remote: Remote, options: Options, settings: Settings) -> Resu
     let (mut lines, mut requests) = (BufReader::new(tokio::io::stdin()).split(b'\n'), JoinSet::new());
     while let Some(line) = lines.next_segment().await? {
         while requests.try_join_next().is_some() {}
-        match serde_json::from_slice::<Value>(&line) {
+        match serde_json::from_str::<Value>(&well_formed(&line)) {
             Ok(message) if message.is_object() => relay.receive(message, &mut requests).await,
             _ if line.trim_ascii().is_empty() => {}
             _ => say(failure(&Value::Null, -32700, "a line is not a JSON object")),
@@ -168,7 +173,7 @@ impl Relay {
             if let Some((content, warning)) =
                 message.pointer_mut("/result/content").and_then(Value::as_array_mut).zip(view.warning.as_ref())
             {
-                content.push(json!({ "type": "text", "text": warning }));
+                content.push(json!({ "type": "text", "text": warning[..warning.floor_char_boundary(WARNING_BYTES)] }));
             }
             say(message);
             if is_answer {

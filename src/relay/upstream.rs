@@ -13,6 +13,7 @@ use reqwest::{Method, RequestBuilder, Response};
 use serde_json::Value;
 use sse_stream::SseStream;
 
+use super::Options;
 use crate::remote::Remote;
 
 const SESSION: &str = "mcp-session-id";
@@ -24,17 +25,20 @@ pub type Messages = BoxStream<'static, Result<Value>>;
 pub struct Upstream {
     remote: Arc<Remote>,
     toolsets: Option<String>,
+    results: Option<String>,
     /// The id and protocol version that the handshake gave, if there was one.
     session: Mutex<Option<(String, String)>>,
 }
 
 impl Upstream {
-    pub fn new(remote: Arc<Remote>, toolsets: Option<String>) -> Upstream {
-        Upstream { toolsets: toolsets.or_else(|| remote.toolsets.clone()), remote, session: Mutex::default() }
+    pub fn new(remote: Arc<Remote>, options: &Options) -> Upstream {
+        let toolsets = options.toolsets.clone().or_else(|| remote.toolsets.clone());
+        let results = options.results.map(|results| results.to_string()).or_else(|| remote.results.clone());
+        Upstream { toolsets, results, remote, session: Mutex::default() }
     }
 
     fn request(&self, method: Method, source: Option<&str>) -> RequestBuilder {
-        let query = [("toolsets", self.toolsets.as_deref()), ("source", source)];
+        let query = [("toolsets", self.toolsets.as_deref()), ("results", self.results.as_deref()), ("source", source)];
         let request = self.remote.request(method, "/mcp").query(&query);
         let request = request.header(ACCEPT, "application/json, text/event-stream");
         match &*self.session.lock() {

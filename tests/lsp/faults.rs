@@ -100,8 +100,12 @@ async fn no_process_outlives_sightline_or_its_session() {
         let mut command = tokio::process::Command::from(sandbox.command(&["lsp", "fake", "python3", FAKE, "utf-8"]));
         let pipe = std::process::Stdio::piped;
         let mut sightline = command.stdin(pipe()).stdout(pipe()).kill_on_drop(true).spawn().unwrap();
-        let client =
-            Client(().serve((sightline.stdout.take().unwrap(), sightline.stdin.take().unwrap())).await.unwrap());
+        let client = Client(
+            rmcp::model::ClientConfig::default()
+                .serve((sightline.stdout.take().unwrap(), sightline.stdin.take().unwrap()))
+                .await
+                .unwrap(),
+        );
         let ids: Vec<u32> = serde_json::from_str(&client.text(HOVER, at("a.txt", 1, 1)).await).unwrap();
         assert!(ending == "idle" || ids.iter().all(|id| is_running(*id)));
         match ending {

@@ -1,7 +1,7 @@
 //! The registry, against the protocol's reference server, a second Sightline and a fake.
 
 mod calls;
-mod fake_upstream;
+pub mod fake_upstream;
 mod real_servers;
 mod routes;
 mod syncing;

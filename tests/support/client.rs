@@ -1,4 +1,4 @@
-use rmcp::model::{CallToolRequestParams, CallToolResult, ProtocolVersion};
+use rmcp::model::{CallToolRequestParams, CallToolResult, ClientConfig, Implementation, ProtocolVersion};
 use rmcp::service::{ClientLifecycleMode, ClientServiceExt, RunningService};
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
@@ -6,24 +6,30 @@ use rmcp::{RoleClient, ServiceExt};
 use serde_json::Value;
 
 /// The official Rust MCP client.
-pub struct Client(pub RunningService<RoleClient, ()>);
+pub struct Client(pub RunningService<RoleClient, ClientConfig>);
 
 impl Client {
     pub async fn stdio(command: std::process::Command) -> Client {
-        Client(().serve(TokioChildProcess::new(tokio::process::Command::from(command)).unwrap()).await.unwrap())
+        Client::stdio_named("test", command).await
+    }
+
+    pub async fn stdio_named(name: &str, command: std::process::Command) -> Client {
+        Client(
+            named(name).serve(TokioChildProcess::new(tokio::process::Command::from(command)).unwrap()).await.unwrap(),
+        )
     }
 
     pub async fn stdio_without_handshake(command: std::process::Command) -> Client {
         let transport = TokioChildProcess::new(tokio::process::Command::from(command)).unwrap();
-        Client(().serve_with_lifecycle(transport, discovery()).await.unwrap())
+        Client(named("test").serve_with_lifecycle(transport, discovery()).await.unwrap())
     }
 
     pub async fn http(url: &str, token: &str) -> Client {
-        Client(().serve(over_http(url, token)).await.unwrap())
+        Client(named("test").serve(over_http(url, token)).await.unwrap())
     }
 
     pub async fn without_handshake(url: &str, token: &str) -> Client {
-        Client(().serve_with_lifecycle(over_http(url, token), discovery()).await.unwrap())
+        Client(named("test").serve_with_lifecycle(over_http(url, token), discovery()).await.unwrap())
     }
 
     pub async fn result(&self, tool: &str, arguments: Value) -> CallToolResult {
@@ -57,6 +63,10 @@ impl Client {
         assert_ne!(result.is_error, Some(true), "{tool} failed: {}", text_of(&result));
         text_of(&result)
     }
+}
+
+fn named(name: &str) -> ClientConfig {
+    ClientConfig::new(Default::default(), Implementation::new(name, "1"))
 }
 
 fn over_http(url: &str, token: &str) -> StreamableHttpClientTransport<reqwest::Client> {

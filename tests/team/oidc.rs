@@ -108,6 +108,8 @@ async fn groups_open_workspaces_and_only_the_issuers_tokens_for_us_count() {
         ("/workspaces/absent", json!({}), "403 \"none of your groups"),
         ("", json!({ "aud": "https://other.example.com" }), "401 \"the token is meant for another audience"),
         ("", json!({ "aud": format!("{PUBLIC}/workspaces/web/mcp") }), "401 \"the token is meant for another audience"),
+        ("", json!({ "aud": ["other", format!("{PUBLIC}/mcp?toolsets=lean")] }), r#"200 ["read","write"]"#),
+        ("", json!({ "aud": format!("https://other.example.com?{PUBLIC}") }), "401 \"the token is meant for another"),
         ("", json!({ "aud": null }), "401 \"the token has no `aud`"),
         ("", json!({ "iss": "https://other.example.com" }), "401 \"the token is from another issuer"),
         ("", json!({ "exp": past }), "401 \"the token has expired"),
@@ -151,7 +153,7 @@ async fn a_client_without_a_token_is_led_to_the_issuer() {
     let issuer = format!("http://127.0.0.1:{}", free_port());
     let sandbox = with_oidc(&issuer);
     let server = sandbox.serve(&[]).await;
-    for path in ["/mcp", "/workspaces/web/mcp"] {
+    for path in ["/mcp", "/workspaces/web/mcp", "/mcp?toolsets=lean&results=text"] {
         let refusal = reqwest::Client::new().post(format!("{}{path}", server.url)).send().await.unwrap();
         let place = format!("/.well-known/oauth-protected-resource{path}");
         assert_eq!(refusal.headers()["www-authenticate"], format!("Bearer resource_metadata=\"{PUBLIC}{place}\""));

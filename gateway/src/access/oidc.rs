@@ -82,13 +82,14 @@ impl Oidc {
         (validation.leeway, validation.validate_nbf) = (CLOCK_SKEW_SECONDS, true);
         validation.set_required_spec_claims(&["exp", "iss", "aud"]);
         validation.set_issuer(&[&self.issuer.url]);
-        validation.set_audience(&self.audiences(workspace));
+        validation.validate_aud = false;
 
         let mut cause = ErrorKind::InvalidSignature;
         // A key of another family is never tried, so a public key cannot be passed off as an HMAC secret.
         let keys = self.issuer.keys(header.kid.as_deref()).await?;
         for key in keys.iter().filter(|key| key.family().algorithms().contains(&header.alg)) {
             match decode::<Value>(token, key, &validation).map_err(|error| error.into_kind()) {
+                Ok(verified) if !self.is_meant(&verified.claims, workspace) => cause = ErrorKind::InvalidAudience,
                 Ok(verified) => return self.user(&verified.claims),
                 Err(ErrorKind::InvalidSignature) => {}
                 Err(other) => cause = other,
@@ -102,6 +103,14 @@ impl Oidc {
             ErrorKind::MissingRequiredClaim(claim) => refusal(&format!("has no `{claim}` claim")),
             _ => refusal("is not signed by the issuer"),
         })
+    }
+
+    /// An endpoint's query only chooses tools and results, so a token for the endpoint with any query is for us.
+    fn is_meant(&self, claims: &Value, workspace: Option<&str>) -> bool {
+        let ours = self.audiences(workspace);
+        let mut spellings =
+            strings(&claims["aud"]).into_iter().flat_map(|aud| [aud, aud.split('?').next().unwrap_or(aud)]);
+        spellings.any(|aud| ours.iter().any(|own| own == aud))
     }
 
     fn audiences(&self, workspace: Option<&str>) -> Vec<String> {

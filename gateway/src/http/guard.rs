@@ -9,7 +9,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::MethodRouter;
 use http::header::{AUTHORIZATION, CONTENT_LENGTH, WWW_AUTHENTICATE};
 use http::request::Parts;
-use http::{HeaderValue, StatusCode};
+use http::{HeaderValue, StatusCode, Uri};
 use serde::Deserialize;
 use sightline_proto::{Caller, Status};
 use sightline_telemetry::{metrics, propagation};
@@ -40,10 +40,10 @@ pub fn guarded(gateway: &Gateway, route: &Route, handler: MethodRouter<Gateway>)
 async fn guard(State((gateway, route)): State<(Gateway, Arc<Route>)>, request: Request, next: Next) -> Response {
     let span = tracing::info_span!("http", otel.name = route.id, otel.kind = "server");
     propagation::follow(&span, request.headers().get(propagation::HEADER).and_then(|value| value.to_str().ok()));
-    let (timer, path) = (metrics::time_route(route.id), request.uri().path().to_owned());
+    let (timer, uri) = (metrics::time_route(route.id), request.uri().clone());
     let mut response = admit(&gateway, &route, request, next).instrument(span).await.into_response();
     if response.status() == StatusCode::UNAUTHORIZED {
-        response.headers_mut().insert(WWW_AUTHENTICATE, challenge(&gateway, &path));
+        response.headers_mut().insert(WWW_AUTHENTICATE, challenge(&gateway, &uri));
     }
     let outcome = Outcome::of(&response);
     timer.finish(&outcome);
@@ -93,9 +93,11 @@ fn bearer(parts: &Parts) -> Option<&str> {
 }
 
 /// With OIDC, tells an MCP client where to learn how to sign in.
-fn challenge(gateway: &Gateway, path: &str) -> HeaderValue {
-    let resource = if path.ends_with("/mcp") { path } else { "" };
-    let url = gateway.access.oidc.as_ref().map(|oidc| oidc.metadata_url(&resource.replace('"', "%22")));
+fn challenge(gateway: &Gateway, uri: &Uri) -> HeaderValue {
+    let resource =
+        uri.path_and_query().filter(|_| uri.path().ends_with("/mcp")).map_or("", |resource| resource.as_str());
+    let url =
+        gateway.access.oidc.as_ref().map(|oidc| oidc.metadata_url(&resource.replace('"', "%22").replace('\\', "%5C")));
     url.and_then(|url| format!("Bearer resource_metadata=\"{url}\"").try_into().ok())
         .unwrap_or(HeaderValue::from_static("Bearer"))
 }

@@ -1,7 +1,8 @@
 //! MCP over streamable HTTP. Any replica answers any request.
 //!
 //! A client with the `initialize` handshake gets a session id, which needs no look-up: it is tied to the caller by a
-//! checksum, and names the client's event stream and cancellations on the bus.
+//! checksum, and names the client's event stream and cancellations on the bus. It also carries whether the client's
+//! name asks for text alone, which only `initialize` tells.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -24,7 +25,8 @@ use super::guard::guarded;
 use super::route::{Needs, Route};
 use super::{ApiResult, Authenticated};
 use crate::Gateway;
-use crate::mcp::{Admission, Change, ClientKey, Server};
+use crate::mcp::{Admission, Change, ClientKey, Server, well_formed};
+use crate::tool::Results;
 use crate::toolsets::Selection;
 
 /// Room for an artifact sent as base64.
@@ -33,10 +35,13 @@ const MAX_BODY_BYTES: usize = 48 << 20;
 const MAX_PEEKED_BYTES: usize = 64 << 10;
 const MAX_SOURCE_BYTES: usize = 128;
 const SESSION_HEADER: &str = "mcp-session-id";
+/// Begins the session id of a text-only client. It is no hex digit.
+const TEXT_MARK: &str = "t";
 
 #[derive(Deserialize)]
 struct Options {
     toolsets: Option<String>,
+    results: Option<Results>,
     /// The source meant by calls that name none.
     source: Option<String>,
 }
@@ -61,7 +66,7 @@ pub fn routes(gateway: &Gateway) -> Router<Gateway> {
         if caller.source.len() > MAX_SOURCE_BYTES {
             return Err(Status::invalid_argument("`source` must be a source's name or id").into());
         }
-        endpoint.answer(gateway, caller, selection, request).await
+        endpoint.answer(gateway, caller, selection, options.results, request).await
     };
     let route = Route::new("POST /mcp", "mcp", Needs::AnyToken, "MCP").with_body_up_to(MAX_BODY_BYTES);
     let handler =
@@ -80,14 +85,16 @@ impl Endpoint {
         gateway: Gateway,
         caller: Caller,
         selection: Selection,
+        results: Option<Results>,
         request: Request,
     ) -> ApiResult<Response> {
         let (mut head, body) = request.into_parts();
         let session = head.headers.get(SESSION_HEADER).map(|id| id.to_str().unwrap_or_default());
         let key = session.map(|id| client_key(&caller, id));
-        let body = axum::body::to_bytes(body, MAX_BODY_BYTES).await.or_internal("read the body")?;
+        let results = results.or(session.filter(|id| id.starts_with(TEXT_MARK)).map(|_| Results::Text));
+        let body = well_formed(&axum::body::to_bytes(body, MAX_BODY_BYTES).await.or_internal("read the body")?);
         let peeked = Some(&body).filter(|body| body.len() <= MAX_PEEKED_BYTES);
-        let message: Value = peeked.and_then(|body| serde_json::from_slice(body).ok()).unwrap_or_default();
+        let message: Value = peeked.and_then(|body| serde_json::from_str(body).ok()).unwrap_or_default();
         let is_handshake = message["method"] == "initialize";
         let key = key.filter(|_| !is_handshake).transpose()?;
         if key.as_ref().is_some_and(|key| self.server.clients.has_ended(key)) {
@@ -99,6 +106,9 @@ impl Endpoint {
         head.extensions.insert(selection.clone());
         head.extensions.insert(caller.clone());
         head.extensions.insert(tracing::Span::current());
+        if let Some(results) = results {
+            head.extensions.insert(results);
+        }
         if let Some(key) = &key {
             head.extensions.insert(ClientKey(key.clone()));
         }
@@ -107,7 +117,12 @@ impl Endpoint {
         let clients = &self.server.clients;
         match (key, method, response.status()) {
             (_, _, StatusCode::OK) if is_handshake => {
-                let id = session_id(&caller, &random_id()).try_into().expect("the id is ASCII");
+                let mut random = random_id();
+                let name = message["params"]["clientInfo"]["name"].as_str().unwrap_or_default();
+                if Results::for_client(name) == Results::Text {
+                    random.replace_range(..TEXT_MARK.len(), TEXT_MARK);
+                }
+                let id = session_id(&caller, &random).try_into().expect("the id is ASCII");
                 response.headers_mut().insert(SESSION_HEADER, id);
             }
             (Some(key), _, StatusCode::ACCEPTED) if message["method"] == "notifications/cancelled" => {

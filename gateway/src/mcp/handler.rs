@@ -14,6 +14,7 @@ use tokio::sync::watch;
 use super::clients::Change;
 use super::subscriptions::MAX_SUBSCRIPTIONS;
 use super::{Admission, McpContext, SET_LOG_LEVEL, Server, from_http, prompts, tools};
+use crate::tool::Reply;
 
 type Result<T> = std::result::Result<T, ErrorData>;
 type Page = Option<PaginatedRequestParams>;
@@ -64,7 +65,7 @@ impl ServerHandler for Server {
         let arguments = request.arguments.unwrap_or_default();
         let level = arguments.get("level").filter(|_| tool.name == SET_LOG_LEVEL).cloned();
         let reply = self.unless_cancelled(&context, tools::call(self, tool, arguments, &context)).await;
-        let mut reply = reply.unwrap_or_else(Into::into);
+        let mut reply = reply.unwrap_or_else(|refusal| Reply::from(refusal).for_client(self.results(&context)));
         if let Some(level) = level.as_ref().and_then(|level| level.as_str()).filter(|_| !reply.is_error) {
             match self.client_key(&context) {
                 Some(key) => self.clients.change(&key, Change::LogLevel(level.to_owned())).await,

@@ -9,6 +9,7 @@ use sightline_proto::catalog::{self, OpenFolderRequest};
 use sightline_proto::{Caller, OrInternal, Status};
 use tokio::sync::OnceCell;
 
+use crate::tool::Results;
 use crate::toolsets::Selection;
 
 const ROOTS_PATIENCE: Duration = Duration::from_secs(3);
@@ -23,6 +24,7 @@ pub async fn local_caller(bus: &Bus, folder: &Path, watch: bool) -> Result<Calle
 
 pub struct LocalUser {
     pub(super) toolsets: Selection,
+    pub(super) results: Option<Results>,
     caller: OnceCell<Caller>,
     /// Set once logs and updates are being passed on.
     pub(super) relaying: OnceCell<()>,
@@ -31,7 +33,12 @@ pub struct LocalUser {
 impl LocalUser {
     /// Without a `caller`, the folder is the client's first root, or else the working folder.
     pub fn new(caller: Option<Caller>, toolsets: Selection) -> LocalUser {
-        LocalUser { toolsets, caller: OnceCell::new_with(caller), relaying: OnceCell::new() }
+        LocalUser { toolsets, results: None, caller: OnceCell::new_with(caller), relaying: OnceCell::new() }
+    }
+
+    /// With none, the client's name decides.
+    pub fn with_results(self, results: Option<Results>) -> LocalUser {
+        LocalUser { results, ..self }
     }
 
     pub(super) async fn caller(&self, bus: &Bus, peer: &Peer<RoleServer>) -> Result<Caller, Status> {

@@ -4,6 +4,7 @@ mod admission;
 mod clients;
 pub(crate) mod extensions;
 mod handler;
+mod input;
 mod local;
 mod logging;
 mod prompts;
@@ -19,6 +20,7 @@ pub(crate) use clients::Change;
 use clients::{Clients, STDIO};
 use extensions::Extension;
 use futures::StreamExt;
+pub use input::well_formed;
 pub use local::{LocalUser, local_caller};
 pub(crate) use logging::{LOG_LEVELS, SET_LOG_LEVEL};
 use resources::Resources;
@@ -31,13 +33,14 @@ use sightline_proto::{Caller, Status, lsp};
 use subscriptions::Notice;
 
 use crate::Gateway;
+use crate::tool::Results;
 use crate::toolsets::Selection;
 
 type McpContext = RequestContext<RoleServer>;
 
 /// Serves one client on stdin and stdout until it leaves.
 pub async fn serve_stdio(gateway: Gateway, user: LocalUser) -> anyhow::Result<()> {
-    match Server::new(gateway, Some(Arc::new(user))).serve(rmcp::transport::stdio()).await {
+    match Server::new(gateway, Some(Arc::new(user))).serve((input::stdin(), tokio::io::stdout())).await {
         Ok(running) => running.waiting().await.map(drop).context("the MCP session failed"),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(error) => Err(error).context("the MCP client could not start a session"),
@@ -113,6 +116,12 @@ impl Server {
     fn selection(&self, context: &McpContext) -> Result<Selection, ErrorData> {
         let selection = self.local.as_ref().map(|user| user.toolsets.clone()).or_else(|| from_http(context));
         selection.ok_or_else(|| ErrorData::internal_error("the request has no toolsets", None))
+    }
+
+    /// What the flag, the URL or the session says, or else what suits the client that the request names.
+    fn results(&self, context: &McpContext) -> Results {
+        let chosen = self.local.as_ref().map_or_else(|| from_http(context), |user| user.results);
+        chosen.or_else(|| Some(Results::for_client(&context.client_info()?.name))).unwrap_or_default()
     }
 
     fn client_key(&self, context: &McpContext) -> Option<String> {

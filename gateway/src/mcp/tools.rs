@@ -62,7 +62,7 @@ pub async fn call(server: &Server, tool: &Tool, arguments: JsonObject, context: 
         biased;
         never = relay_log => never,
         never = relay => never,
-        reply = server.gateway.call(tool, caller, arguments).instrument(span) => Ok(reply),
+        reply = server.gateway.call_for(server.results(context), tool, caller, arguments).instrument(span) => Ok(reply),
     }
 }
 

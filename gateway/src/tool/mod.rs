@@ -1,14 +1,18 @@
 //! How a tool is declared. Nothing here knows rmcp, so the command line calls tools just as MCP does.
 
+mod paging;
 mod parameter;
 mod reply;
+mod results;
 
 use std::sync::Arc;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
+pub(crate) use paging::Pager;
 pub use parameter::{Kind, Parameter};
-pub use reply::{Reply, TEXT_BUDGET};
+pub use reply::{Form, Reply};
+pub use results::Results;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use sightline_bus::Channel;
@@ -39,6 +43,10 @@ pub struct Tool {
     pub effect: Effect,
     pub parameters: Vec<Parameter>,
     handler: Handler,
+    /// Whether a call with these arguments may be made again, for its next page.
+    is_repeatable: fn(&Map<String, Value>) -> bool,
+    /// Where to find the rest of a long answer, when it may not.
+    instead_of_repeating: &'static str,
 }
 
 impl Tool {
@@ -48,19 +56,33 @@ impl Tool {
         Answer: Future<Output = Result<Reply, Status>> + Send + 'static,
     {
         let handler: Handler = Arc::new(move |call| handler(call).boxed());
+        let only_reads = matches!(effect, Effect::Reads | Effect::ReadsOutside);
         Tool {
             name: name.into(),
             description: description.into(),
             toolset: "",
             effect,
-            parameters: Vec::new(),
+            parameters: only_reads.then(Parameter::cursor).into_iter().collect(),
             handler,
+            is_repeatable: if only_reads { |_| true } else { |_| false },
+            instead_of_repeating: "",
         }
     }
 
     pub fn with(mut self, parameters: impl IntoIterator<Item = Parameter>) -> Tool {
         self.parameters.extend(parameters);
+        self.parameters.sort_by_key(|parameter| parameter.name == "cursor");
         self
+    }
+
+    /// For a tool that changes things: the calls that do not, such as previews, can have further pages.
+    pub fn repeatable_if(self, is_repeatable: fn(&Map<String, Value>) -> bool) -> Tool {
+        Tool { is_repeatable, ..self }.with([Parameter::cursor()])
+    }
+
+    /// Says where the rest of a long answer is, when the call is not safe to repeat.
+    pub fn instead_of_repeating(self, advice: &'static str) -> Tool {
+        Tool { instead_of_repeating: advice, ..self }
     }
 
     /// One plain `type` for each property, and no `anyOf` or `$ref`: some clients refuse anything more.
@@ -98,6 +120,7 @@ pub struct Call {
     pub gateway: Gateway,
     pub caller: Caller,
     pub arguments: Map<String, Value>,
+    pub results: Results,
 }
 
 impl Call {

@@ -100,7 +100,7 @@ impl Parameter {
     }
 
     pub fn cursor() -> Parameter {
-        Parameter::optional("cursor", Kind::String, "`next_cursor` of the previous page.")
+        Parameter::optional("cursor", Kind::String, "From the previous page.")
     }
 
     pub(super) fn schema(&self) -> Value {

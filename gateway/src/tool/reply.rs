@@ -4,18 +4,33 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use sightline_proto::{OrInternal, Status, error_code};
 
-/// The most text that an answer holds by default, in bytes.
-pub const TEXT_BUDGET: usize = 24_000;
+use super::Results;
 
 /// The one key of a structured result that is another server's whole result.
 const UPSTREAM_RESULT: &str = "upstream_result";
 
+/// What a reply's first text is, and so how it is cut into pages.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Form {
+    #[default]
+    Text,
+    /// JSON that has no place for keys of ours.
+    Json,
+    /// A JSON object, which can hold its own `next_cursor`.
+    Object,
+    /// Another server's words, which are never cut.
+    Relayed,
+}
+
 #[derive(Debug, Default)]
 pub struct Reply {
-    /// One text block each.
+    /// One text block each: the answer, then any notes on it.
     pub texts: Vec<String>,
     pub structured: Option<Value>,
     pub is_error: bool,
+    pub form: Form,
+    /// The text was asked for by name or by size, so only a text-only client gets it in pages.
+    pub is_whole: bool,
 }
 
 impl Reply {
@@ -23,10 +38,26 @@ impl Reply {
         Reply { texts: vec![text.into()], ..Reply::default() }
     }
 
+    /// As compact JSON text alone.
+    pub fn json(value: &Value) -> Reply {
+        Reply { form: if value.is_object() { Form::Object } else { Form::Json }, ..Reply::text(value.to_string()) }
+    }
+
     /// An object, both as compact JSON text and as structured content.
     pub fn object(value: impl Serialize) -> Result<Reply, Status> {
         let value = serde_json::to_value(value).or_internal("write the answer")?;
-        Ok(Reply { texts: vec![value.to_string()], structured: Some(value), is_error: false })
+        let reply = Reply::json(&value);
+        Ok(Reply { structured: Some(value), ..reply })
+    }
+
+    /// Markdown, with its facts as an object. That holds the Markdown too, for clients that pass on nothing else.
+    pub fn markdown(text: String, mut facts: Value) -> Reply {
+        facts["markdown"] = json!(text);
+        Reply { structured: Some(facts), ..Reply::text(text) }
+    }
+
+    pub fn whole_if(self, is_whole: bool) -> Reply {
+        Reply { is_whole, ..self }
     }
 
     /// Text for the model, with the same facts as data beside it.
@@ -45,6 +76,8 @@ impl Reply {
             texts,
             is_error: result["isError"] == true,
             structured: Some(Value::from_iter([(UPSTREAM_RESULT, result)])),
+            form: Form::Relayed,
+            is_whole: true,
         }
     }
 
@@ -60,6 +93,12 @@ impl Reply {
         if self.is_error { known.find(|known| Some(*known) == code).unwrap_or("tool_error") } else { "ok" }
     }
 
+    /// Without structured content of ours, if the client takes only text.
+    pub fn for_client(self, results: Results) -> Reply {
+        let is_kept = results == Results::Structured || self.form == Form::Relayed;
+        Reply { structured: self.structured.filter(|_| is_kept), ..self }
+    }
+
     pub fn failed(self) -> Reply {
         Reply { is_error: true, ..self }
     }
@@ -68,6 +107,6 @@ impl Reply {
 impl From<Status> for Reply {
     fn from(status: Status) -> Reply {
         let error = json!({ "error": status.message(), "code": error_code(status.code()) });
-        Reply { texts: vec![error.to_string()], structured: Some(error), is_error: true }
+        Reply { structured: Some(error.clone()), ..Reply::json(&error) }.failed()
     }
 }

@@ -2,12 +2,13 @@
 
 use serde::Serialize;
 use serde_json::{Value, json};
+use sightline_paging::first_that_fits;
 use sightline_proto::graph::{
     self, Basis, BuildRequest, ContextRequest, FindRequest, GapsRequest, PathRequest, Selector,
 };
 use sightline_proto::{OrInternal, Status};
 
-use crate::tool::{Call, Effect, Kind, Parameter, Reply, Tool};
+use crate::tool::{Call, Effect, Kind, Parameter, Reply, Results, Tool};
 
 /// `build_graph` names this many skipped files; `sightline index --json` names all.
 const LISTED_PROBLEMS: usize = 60;
@@ -34,7 +35,8 @@ pub fn tools() -> Vec<Tool> {
             Parameter::optional("project_root", Kind::String, "The folder to index. Default: the current project."),
             Parameter::optional("output", Kind::String, "The file to write; on a team endpoint, a name.").or("graph.json"),
             Parameter::source_name(),
-        ]),
+        ])
+        .instead_of_repeating("`sightline index --json` names every skipped file."),
         Tool::new("load_graph", Effect::Reads, "Open a graph and count its nodes and edges.", load_graph).with(which()),
         Tool::new(
             "find_node",
@@ -45,7 +47,6 @@ pub fn tools() -> Vec<Tool> {
         .with([
             Parameter::required("query", Kind::String, "What to look for."),
             Parameter::optional("limit", Kind::Integer, "The most results. Default: as many as fit one answer."),
-            Parameter::cursor(),
         ])
         .with(which()),
         Tool::new("get_context", Effect::Reads, "A node's source with its callers and callees, nearest first, and the edges among them.", get_context)
@@ -55,14 +56,13 @@ pub fn tools() -> Vec<Tool> {
                 Parameter::optional("direction", Kind::String, "`in` for callers, `out` for callees, or `both`.").or("in"),
                 Parameter::optional("include_code", Kind::Boolean, "Include the neighbours' source.").or(true),
                 trace(),
-                Parameter::cursor(),
             ])
             .with(which()),
         Tool::new("get_edge_path", Effect::Reads, "How one node reaches another: their direct edges, or else a shortest chain.", get_edge_path)
             .with([node("from_id"), node("to_id"), trace()])
             .with(which()),
         Tool::new("list_gaps", Effect::Reads, "The calls in a node that static analysis could not resolve.", list_gaps)
-            .with([node("node_id"), trace(), Parameter::cursor()])
+            .with([node("node_id"), trace()])
             .with(which()),
     ]
 }
@@ -86,15 +86,19 @@ fn flatten(answer: impl Serialize) -> Result<Value, Status> {
 }
 
 /// One text block for each item of `result`, and one more only if the list must not be taken as complete.
-fn list(answer: impl Serialize) -> Result<Reply, Status> {
+/// The text is the whole object if it needs pages, or if the client has no other way to the total and the revision.
+fn list(call: &Call, answer: impl Serialize) -> Result<Reply, Status> {
     let answer = flatten(answer)?;
+    if call.results == Results::Text || !call.arguments.contains_key("limit") && first_that_fits([&answer]).is_none() {
+        return Reply::object(answer);
+    }
     let mut texts: Vec<String> = answer["result"].as_array().into_iter().flatten().map(Value::to_string).collect();
     let has_gaps = answer["unresolved_sites"].as_u64().is_some_and(|count| count > 0);
     if has_gaps || !answer["next_cursor"].is_null() || !answer["warnings"].is_null() {
         let notes = answer.as_object().into_iter().flatten().filter(|(key, _)| *key != "result");
         texts.push(notes.map(|(key, value)| (key.clone(), value.clone())).collect::<Value>().to_string());
     }
-    Ok(Reply { texts, structured: Some(answer), is_error: false })
+    Ok(Reply { texts, structured: Some(answer), is_whole: true, ..Reply::default() })
 }
 
 async fn build_graph(call: Call) -> Result<Reply, Status> {
@@ -118,7 +122,7 @@ async fn load_graph(call: Call) -> Result<Reply, Status> {
 
 async fn find_node(call: Call) -> Result<Reply, Status> {
     let (call, mut client, graph) = prepare(call)?;
-    list(client.find_node(FindRequest { graph, ..call.parse()? }).await?.into_inner())
+    list(&call, client.find_node(FindRequest { graph, ..call.parse()? }).await?.into_inner())
 }
 
 async fn get_context(call: Call) -> Result<Reply, Status> {
@@ -128,7 +132,7 @@ async fn get_context(call: Call) -> Result<Reply, Status> {
 
 async fn get_edge_path(call: Call) -> Result<Reply, Status> {
     let (call, mut client, graph) = prepare(call)?;
-    list(client.get_edge_path(PathRequest { graph, ..call.parse()? }).await?.into_inner())
+    list(&call, client.get_edge_path(PathRequest { graph, ..call.parse()? }).await?.into_inner())
 }
 
 async fn list_gaps(call: Call) -> Result<Reply, Status> {

@@ -1,6 +1,7 @@
 //! The two tools that join everything else.
 
 use serde::Serialize;
+use serde_json::Value;
 use sightline_proto::insight;
 use sightline_proto::{OrInternal, Status};
 
@@ -33,23 +34,26 @@ pub fn tools() -> Vec<Tool> {
             Parameter::optional("verify", Kind::Boolean, "Ask a language server about the unresolved call sites.").or(false),
             Parameter::optional("trace", Kind::String, "A stored trace whose runtime edges to follow too."),
             Parameter::optional("comment", Kind::Boolean, "Write a pull-request comment, with a diagram.").or(false),
-            Parameter::cursor(),
             Parameter::source_name(),
         ]),
     ]
 }
 
 /// The answer's Markdown as the text, and the rest as data.
-fn reply(answer: impl Serialize) -> Result<Reply, Status> {
+fn split(answer: impl Serialize) -> Result<(String, Value), Status> {
     let mut data = serde_json::to_value(answer).or_internal("write the answer")?;
     let text = data.as_object_mut().and_then(|keys| keys.shift_remove("text")).unwrap_or_default();
-    Ok(Reply { structured: Some(data), ..Reply::text(text.as_str().unwrap_or_default()) })
+    Ok((text.as_str().unwrap_or_default().to_owned(), data))
 }
 
 async fn explore(call: Call) -> Result<Reply, Status> {
-    reply(insight::client(call.channel()).explore(call.parse::<insight::ExploreRequest>()?).await?.into_inner())
+    let answer = insight::client(call.channel()).explore(call.parse::<insight::ExploreRequest>()?).await?;
+    let (text, data) = split(answer.into_inner())?;
+    Reply::text(text).whole_if(true).with_structured(data)
 }
 
 async fn impact(call: Call) -> Result<Reply, Status> {
-    reply(insight::client(call.channel()).impact(call.parse::<insight::ImpactRequest>()?).await?.into_inner())
+    let answer = insight::client(call.channel()).impact(call.parse::<insight::ImpactRequest>()?).await?;
+    let (text, data) = split(answer.into_inner())?;
+    Ok(Reply::markdown(text, data))
 }

@@ -59,7 +59,6 @@ pub fn tools() -> Vec<Tool> {
     let scope = [
         text("workspace", "The Lineai workspace. Default: the configured one, else the host's default view."),
         text("materialized_view_id", "A view's id, which wins over `workspace`."),
-        Parameter::cursor(),
     ];
     [method, database].into_iter().chain(graph_tools()).map(|tool| tool.with(scope.clone())).collect()
 }
@@ -139,5 +138,5 @@ fn normalised(mut call: Call) -> Call {
 
 fn reply(report: Report) -> Result<Reply, Status> {
     let structured = serde_json::from_str(&report.json).or_internal("read the report")?;
-    Ok(Reply { structured: Some(structured), is_error: report.is_error, ..Reply::text(report.markdown) })
+    Ok(Reply { is_error: report.is_error, ..Reply::markdown(report.markdown, structured) })
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use sightline_proto::registry::{self, ToolCall, ToolQuery, ToolResult};
 use sightline_proto::{OrInternal, Status};
 
-use crate::tool::{Call, Effect, Kind, Parameter, Reply, TEXT_BUDGET, Tool};
+use crate::tool::{Call, Effect, Kind, Parameter, Reply, Tool};
 
 const DEFAULT_LIMIT: i64 = 5;
 
@@ -18,7 +18,7 @@ pub fn tools() -> Vec<Tool> {
     )
     .with([
         Parameter::required("query", Kind::String, "The task in a few words, or a tool's name."),
-        Parameter::optional("limit", Kind::Integer, "How many tools to return, up to 100. Default: 5, if they fit."),
+        Parameter::optional("limit", Kind::Integer, "How many tools to return, up to 100. Default: 5."),
         Parameter::optional("servers", Kind::strings(), "Keeps to these servers."),
         Parameter::optional("wait_for_embeddings", Kind::Boolean, "Waits until every tool can be ranked by meaning."),
     ]);
@@ -45,14 +45,7 @@ async fn find_tools(call: Call) -> Result<Reply, Status> {
     if !found.warnings.is_empty() {
         answer["warnings"] = json!(found.warnings);
     }
-    // The worst hits give up their details first.
-    for at in (0..found.tools.len()).rev().filter(|_| limit.is_none()) {
-        if answer.to_string().len() > TEXT_BUDGET {
-            let (tool, note) = (&found.tools[at], "too long for this answer; find it by name with `limit` 1");
-            answer["tools"][at] = json!({ "server": tool.server_name, "tool": tool.name, "omitted": note });
-        }
-    }
-    Reply::object(answer)
+    Ok(Reply::object(answer)?.whole_if(limit.is_some()))
 }
 
 fn describe(tool: &registry::Tool) -> Value {

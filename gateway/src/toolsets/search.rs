@@ -1,17 +1,22 @@
 //! `search`, `read_file`, `index_all` and `get_stats`.
 
 use serde_json::{Value, json};
+use sightline_paging::first_that_fits;
 use sightline_proto::Status;
 use sightline_proto::catalog::{self, SourceSelector};
 use sightline_proto::search::{self, Embedding, Hit, Hits, IndexReport, IndexRequest, Query};
 
 use super::knowledge;
-use crate::tool::{Call, Effect, Kind, Parameter, Reply, TEXT_BUDGET, Tool};
+use crate::tool::{Call, Effect, Kind, Parameter, Reply, Tool};
 
 /// How many skipped files an answer names.
 const LISTED_FILES: usize = 100;
 /// `index_all` does not wait for a larger vault to be mapped just to count its bridges.
 const MAPPED_NOTES: u64 = 2000;
+/// How many keys of each hit the text keeps as the hits grow in number: up to `source`, `snippet` and `score`.
+const BRIEF_HITS: [usize; 3] = [11, 7, 4];
+/// The same, when even the briefest need several pages.
+const PAGED_HIT: usize = 7;
 
 pub fn tools() -> Vec<Tool> {
     let text = |name, about| Parameter::optional(name, Kind::String, about);
@@ -57,7 +62,8 @@ pub fn tools() -> Vec<Tool> {
             flag("force", "Build the keyword index anew."),
             flag("wait_for_embeddings", "Answer only once everything is embedded."),
             Parameter::source_name(),
-        ]),
+        ])
+        .instead_of_repeating("`sightline index --json` names every skipped file."),
         Tool::new("get_stats", Effect::Reads, "Count indexed files, chunks and vectors.", get_stats).with([Parameter::source_name()]),
     ]
 }
@@ -90,9 +96,10 @@ async fn search(call: Call) -> Result<Reply, Status> {
     });
     let gaps = found.hits.iter().skip(1).map(|next| next.score).chain([0.0]);
     let results: Vec<Value> = found.hits.iter().zip(gaps).map(|(hit, next)| result(hit, hit.score - next)).collect();
-    let text = within_budget(&mut answer, &results);
     answer["results"] = results.into();
-    Reply::text(text).with_structured(answer)
+    let brief = |keys| with_fewer_keys(&answer, keys);
+    let forms = std::iter::once(answer.clone()).chain(BRIEF_HITS.into_iter().map(brief));
+    Reply::json(&first_that_fits(forms).unwrap_or_else(|| brief(PAGED_HIT))).with_structured(&answer)
 }
 
 fn message(found: &Hits) -> Option<String> {
@@ -148,33 +155,22 @@ fn result(hit: &Hit, gap: f32) -> Value {
     })
 }
 
-/// The answer as text, with every hit but fewer of each one's keys as the hits grow in number.
-fn within_budget(answer: &mut Value, results: &[Value]) -> String {
-    let mut text = String::new();
-    for keys in [usize::MAX, 11, 7, 4] {
-        let shorter = |hit: &Value| -> Value {
-            let entries = hit.as_object().into_iter().flatten().take(keys);
-            entries
-                .filter(|(_, value)| keys == usize::MAX || !value.is_null())
-                .map(|(key, value)| (key, value.clone()))
-                .collect()
-        };
-        answer["results"] = results.iter().map(shorter).collect();
-        text = answer.to_string();
-        if text.len() <= TEXT_BUDGET {
-            break;
-        }
-    }
-    text
+fn with_fewer_keys(answer: &Value, keys: usize) -> Value {
+    let shorter = |hit: &Value| -> Value {
+        let entries = hit.as_object().into_iter().flatten().take(keys);
+        entries.filter(|(_, value)| !value.is_null()).map(|(key, value)| (key, value.clone())).collect()
+    };
+    let mut brief = answer.clone();
+    brief["results"] = answer["results"].as_array().into_iter().flatten().map(shorter).collect();
+    brief
 }
 
 async fn read_file(call: Call) -> Result<Reply, Status> {
     if call.text("path").starts_with(".linza/") {
         return knowledge::read_report(call).await;
     }
-    Ok(Reply::text(
-        search::client(call.channel()).read_text(call.parse::<search::ReadTextRequest>()?).await?.into_inner().text,
-    ))
+    let file = search::client(call.channel()).read_text(call.parse::<search::ReadTextRequest>()?).await?;
+    Ok(Reply::text(file.into_inner().text).whole_if(true))
 }
 
 async fn index_all(call: Call) -> Result<Reply, Status> {

@@ -32,7 +32,7 @@ impl Opened {
 
     /// The cursor of the page that starts at `offset`, if there is one.
     pub fn cursor_at(&self, offset: usize, total: usize) -> Option<String> {
-        (offset < total).then(|| Cursor { revision: self.basis.revision.unwrap_or(0), offset }.to_string())
+        Some(Cursor::default().at(self.basis.revision.unwrap_or(0)).after(offset, total)?.to_string())
     }
 }
 

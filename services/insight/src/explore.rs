@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::fmt::Write;
 
 use sightline_documents::mentions::mentions;
+use sightline_paging::Budget;
+use sightline_paging::markdown::Section;
 use sightline_proto::catalog::{self, ReadFileRequest, Source};
 use sightline_proto::graph::{self, Chain, ConnectRequest, Connections, Selector};
 use sightline_proto::insight::{Excerpt, Exploration, ExploreRequest, Note};
@@ -54,17 +56,19 @@ impl InsightService {
             start_line: node.line,
             end_line: node.line_end,
             id: Some(node.id.clone()),
+            text: None,
         });
         let excerpt = |hit: &Hit| Excerpt {
             path: hit.path.clone(),
             start_line: hit.start_line,
             end_line: hit.end_line,
             id: Some(hit.node_id.clone()).filter(|id| !id.is_empty()),
+            text: None,
         };
         let wanted: Vec<Excerpt> = named.chain(found.hits.iter().map(excerpt)).collect();
 
         let mut answer = Exploration {
-            revision: source.revision,
+            revision: found.revision,
             warnings: found.warnings,
             call_paths: chains,
             ..Exploration::default()
@@ -134,7 +138,11 @@ impl InsightService {
                 continue;
             }
             if !files.contains_key(&excerpt.path) {
-                let request = ReadFileRequest { source: source.id.clone(), path: excerpt.path.clone(), revision: 0 };
+                let request = ReadFileRequest {
+                    source: source.id.clone(),
+                    path: excerpt.path.clone(),
+                    revision: answer.revision,
+                };
                 let data = catalog.read_file(request).await?.into_inner().data;
                 files.insert(
                     excerpt.path.clone(),
@@ -146,7 +154,10 @@ impl InsightService {
             match block(&files[&excerpt.path], &excerpt, room) {
                 Some((block, end_line)) => {
                     text += &block;
-                    answer.code.push(Excerpt { end_line, ..excerpt });
+                    let lines = files[&excerpt.path].lines().take(end_line as usize);
+                    let lines = lines.skip(excerpt.start_line.saturating_sub(1) as usize);
+                    let shown: Vec<String> = lines.map(|line| clip(line, LINE_BYTES)).collect();
+                    answer.code.push(Excerpt { end_line, text: Some(shown.join("\n")), ..excerpt });
                 }
                 None => answer.left_out.push(excerpt),
             }
@@ -200,14 +211,6 @@ fn chain_line(chain: &Chain) -> String {
     names.join(" → ")
 }
 
-/// A heading with as many of its lines as fit in `room`, and a count of the others.
-fn list(title: &str, mut lines: impl ExactSizeIterator<Item = String>, room: usize) -> String {
-    let mut text = if lines.len() == 0 { String::new() } else { format!("\n### {title}\n") };
-    while let Some(line) = lines.next() {
-        if text.len() + line.len() + 20 > room {
-            return text + &format!("- … {} more\n", lines.len() + 1);
-        }
-        let _ = writeln!(text, "- {line}");
-    }
-    text
+fn list(title: &str, lines: impl Iterator<Item = String>, room: usize) -> String {
+    Section::bullets(title, lines).within(Budget::new(room))
 }

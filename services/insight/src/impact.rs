@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use sightline_paging::Cursor;
 use sightline_proto::catalog::{self, CompareRequest, Comparison, FileChange, ReadFileRequest, Source};
 use sightline_proto::common::Empty;
 use sightline_proto::graph::{self, ReachRequest, Reached, Selector, Symbol};
@@ -24,14 +25,6 @@ fn entries(symbols: &[Symbol], source: &str) -> Vec<Entry> {
     symbols.iter().map(entry).collect()
 }
 
-/// The revision that was ranked, and the first entry of the page.
-fn parse_cursor(cursor: &str) -> Result<(u64, usize)> {
-    let parsed = cursor.split_once(':').and_then(|(revision, offset)| revision.parse().ok().zip(offset.parse().ok()));
-    parsed
-        .or(cursor.is_empty().then_some((0, 0)))
-        .ok_or_else(|| Status::invalid_argument("`cursor` must be the `next_cursor` of an earlier answer"))
-}
-
 /// Each item once, in the order first seen.
 pub fn distinct<'a>(items: impl Iterator<Item = &'a String>) -> Vec<&'a str> {
     let mut seen = HashSet::new();
@@ -43,7 +36,7 @@ impl InsightService {
         if request.targets.is_empty() && request.base.is_empty() && request.diff.is_empty() {
             return Err(Status::invalid_argument("say what changes: give `targets`, `base` or `diff`"));
         }
-        let (revision, offset) = parse_cursor(&request.cursor)?;
+        let cursor = Cursor::parse(&request.cursor)?;
         let source = self.source(caller, &request.source_name).await?;
         let mut report = ImpactReport { source_name: source.name.clone(), ..ImpactReport::default() };
         let Comparison { changes, others } = self.changes(caller, &source, &request, &mut report.warnings).await?;
@@ -54,7 +47,7 @@ impl InsightService {
             targets: request.targets.clone(),
             changes,
             depth: request.depth,
-            revision,
+            revision: cursor.revision,
             ..ReachRequest::default()
         };
         let mut reached = self.reach(caller, &source, question, request.verify).await?;
@@ -81,7 +74,7 @@ impl InsightService {
             .chain(reached.affected.iter().flat_map(|symbol| &symbol.mentions));
         report.notes = self.notes(caller, &source, &distinct(names.chain(tables)), &mut report.warnings).await?;
         (report.tables, report.candidates) = (reached.tables, reached.candidates);
-        Ok(render::page(report, offset, request.comment))
+        Ok(render::page(report, cursor, request.comment))
     }
 
     async fn reach(&self, caller: &Caller, source: &Source, question: ReachRequest, verify: bool) -> Result<Reached> {

@@ -3,46 +3,36 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
+use sightline_paging::markdown::{self, Section};
+use sightline_paging::{Budget, Cursor};
 use sightline_proto::insight::{Entry, ImpactReport, Note};
 
 use crate::markdown::{clip, code, count, label};
 
-const BUDGET_BYTES: usize = 23_500;
-/// The most that a list other than the affected takes.
-const SECTION_BYTES: usize = 2000;
+/// The affected get this many times the room of another list.
+const AFFECTED_WEIGHT: usize = 6;
 
-/// Cuts `affected` to the page that starts at `offset`, and writes the text.
-pub fn page(mut report: ImpactReport, offset: usize, as_comment: bool) -> ImpactReport {
+/// Writes the text of the page at `cursor`, and cuts `affected` to that page.
+pub fn page(mut report: ImpactReport, cursor: Cursor, as_comment: bool) -> ImpactReport {
     report.total = report.affected.len() as u64;
     let mut head = summary(&report, as_comment);
-    let tail = if offset == 0 { attachments(&report) } else { String::new() };
-    if offset == 0 {
-        head += &if as_comment { diagram(&report) } else { String::new() };
-        head += &section("Seeds", report.seeds.iter().map(|seed| line(seed, &report.source_name)));
+    if as_comment && cursor.offset == 0 {
+        head += &diagram(&report);
     }
+    let by_depth = |entry: &Entry| {
+        (format!("\n### Affected at depth {}", entry.depth), format!("- {}", line(entry, &report.source_name)))
+    };
+    let mut sections = vec![
+        Section::bullets("Warnings", report.warnings.iter().map(|warning| code(warning))),
+        Section::bullets("Seeds", report.seeds.iter().map(|seed| line(seed, &report.source_name))),
+    ];
+    let affected_at = sections.len();
+    sections.push(Section::grouped("", report.affected.iter().map(by_depth)).weighted(AFFECTED_WEIGHT));
+    sections.extend(attachments(&report));
 
-    let mut page = report.affected.split_off(offset.min(report.affected.len()));
-    let (mut body, mut shown, mut depth) = (String::new(), 0, None);
-    for entry in &page {
-        let heading = if depth.replace(entry.depth) == Some(entry.depth) {
-            String::new()
-        } else {
-            format!("\n### Affected at depth {}\n", entry.depth)
-        };
-        let text = format!("{heading}- {}\n", line(entry, &report.source_name));
-        if shown > 0 && head.len() + body.len() + text.len() + tail.len() > BUDGET_BYTES {
-            break;
-        }
-        body += &text;
-        shown += 1;
-    }
-    if shown < page.len() {
-        let cursor = format!("{}:{}", report.revision, offset + shown);
-        let _ = writeln!(body, "- … {} more; pass cursor {}", page.len() - shown, code(&cursor));
-        report.next_cursor = Some(cursor);
-    }
-    page.truncate(shown);
-    ImpactReport { text: head + &body + &tail, affected: page, ..report }
+    let (text, page) = markdown::page(&head, &sections, cursor.at(report.revision), Budget::default());
+    let affected = report.affected.drain(page.spans[affected_at].clone()).collect();
+    ImpactReport { text, affected, next_cursor: page.next.map(|next| next.to_string()), ..report }
 }
 
 fn summary(report: &ImpactReport, as_comment: bool) -> String {
@@ -78,7 +68,6 @@ fn summary(report: &ImpactReport, as_comment: bool) -> String {
         let _ =
             writeln!(text, "- {} only counted, not analysed.", count(report.other_changed_files, "other changed file"));
     }
-    report.warnings.iter().take(6).for_each(|warning| _ = writeln!(text, "- Warning: {}", code(warning)));
     text
 }
 
@@ -110,7 +99,7 @@ pub fn note_line(note: &Note) -> String {
     format!("{place}: {}", code(&note.excerpt))
 }
 
-fn attachments(report: &ImpactReport) -> String {
+fn attachments(report: &ImpactReport) -> [Section; 6] {
     let users =
         |verb: &str, ids: &[String]| if ids.is_empty() { String::new() } else { format!(", {verb} by {}", ids.len()) };
     let owners = report.owners.iter().map(|owner| {
@@ -118,22 +107,22 @@ fn attachments(report: &ImpactReport) -> String {
         format!("{} ({}{section}): {}", code(&owner.name), owner.basis, count(owner.files.len() as u64, "file"))
     });
     [
-        section("Tests to run", report.tests.iter().map(|test| code(&test.id))),
-        section(
+        Section::bullets("Tests to run", report.tests.iter().map(|test| code(&test.id))),
+        Section::bullets(
             "Endpoints",
             report.endpoints.iter().map(|endpoint| {
                 format!("{} {}", code(&endpoint.name), code(&format!("{}:{}", endpoint.file, endpoint.line)))
             }),
         ),
-        section(
+        Section::bullets(
             "Tables",
             report.tables.iter().map(|table| {
                 format!("{}{}{}", code(&table.name), users("read", &table.read_by), users("written", &table.written_by))
             }),
         ),
-        section("Owners", owners),
-        section("Notes", report.notes.iter().map(note_line)),
-        section(
+        Section::bullets("Owners", owners),
+        Section::bullets("Notes", report.notes.iter().map(note_line)),
+        Section::bullets(
             "Unresolved calls with a seed's name",
             report
                 .candidates
@@ -141,18 +130,6 @@ fn attachments(report: &ImpactReport) -> String {
                 .map(|site| format!("{} {}", code(&format!("{}:{}", site.file, site.line)), code(&site.name))),
         ),
     ]
-    .concat()
-}
-
-fn section(title: &str, mut lines: impl ExactSizeIterator<Item = String>) -> String {
-    let mut text = if lines.len() == 0 { String::new() } else { format!("\n### {title}\n") };
-    while let Some(line) = lines.next() {
-        if text.len() + line.len() > SECTION_BYTES {
-            return text + &format!("- … {} more in the structured result\n", lines.len() + 1);
-        }
-        let _ = writeln!(text, "- {line}");
-    }
-    text
 }
 
 /// The nearest nodes, each with an arrow from the one through which it was reached.

@@ -4,13 +4,18 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
+use sightline_gateway::tool::Results;
 use sightline_settings::Settings;
 
 use super::formats;
 use crate::remote::TOKEN;
+use crate::roles::known_settings;
 
 /// The id of the prompt by which VS Code gets the token.
 const TOKEN_INPUT: &str = "sightline-token";
+/// The variables that Sightline reads beside its settings.
+const OTHER_VARIABLES: &str = "XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME SSL_CERT_FILE SSL_CERT_DIR SSH_AUTH_SOCK \
+    HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy";
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Client {
@@ -27,9 +32,11 @@ pub enum Client {
 pub struct Launch {
     pub program: String,
     pub project: String,
-    /// An MCP endpoint, which already names the toolsets.
+    /// An MCP endpoint, which already holds the options.
     pub remote: Option<String>,
-    pub toolsets: Option<String>,
+    /// Each is a flag of `sightline mcp`, and a query parameter of an endpoint.
+    pub options: Vec<(&'static str, String)>,
+    pub is_for_every_project: bool,
 }
 
 impl Client {
@@ -67,6 +74,11 @@ impl Client {
         }
     }
 
+    /// Text, for the clients that would show the model a structured result in its place.
+    pub fn results(self) -> Option<Results> {
+        matches!(self, Client::ClaudeCode | Client::Codex | Client::Vscode).then_some(Results::Text)
+    }
+
     /// The client's settings with Sightline in them.
     pub fn add_to(self, text: &str, launch: &Launch) -> Result<String> {
         let entry =
@@ -85,14 +97,22 @@ impl Client {
         let folder = match self {
             // These start a server in the project.
             Client::ClaudeCode | Client::Codex => None,
+            // VS Code has no such variable in the user's file, but it names its folders as roots.
+            Client::Vscode if launch.is_for_every_project => None,
             Client::Cursor | Client::Vscode => Some("${workspaceFolder}"),
             Client::ClaudeDesktop | Client::Windsurf => Some(launch.project.as_str()),
         };
-        let toolsets = launch.toolsets.iter().flat_map(|list| ["--toolsets", list]);
-        let args: Vec<&str> = ["mcp"].into_iter().chain(folder).chain(toolsets).collect();
+        let flags = launch.options.iter().flat_map(|(name, value)| [format!("--{name}"), value.clone()]);
+        let args: Vec<String> = ["mcp"].into_iter().chain(folder).map(str::to_owned).chain(flags).collect();
         match self {
             Client::ClaudeCode | Client::Cursor | Client::Vscode => {
                 json!({ "type": "stdio", "command": launch.program, "args": args })
+            }
+            // Codex passes on only a few variables, and those that are named here.
+            Client::Codex => {
+                let settings = known_settings().into_iter().map(|setting| setting.name);
+                let names: Vec<&str> = settings.chain(OTHER_VARIABLES.split_whitespace()).collect();
+                json!({ "command": launch.program, "args": args, "env_vars": names })
             }
             _ => json!({ "command": launch.program, "args": args }),
         }

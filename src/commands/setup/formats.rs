@@ -9,6 +9,7 @@ use toml_edit::{DocumentMut, Item, Table};
 const SERVER: &str = "sightline";
 const STDIO_KEYS: &[&str] = &["command", "args", "env", "envFile", "env_vars", "cwd"];
 const HTTP_KEYS: &[&str] = &["url", "serverUrl", "headers", "http_headers", "env_http_headers", "bearer_token_env_var"];
+const NAMES_PER_LINE: usize = 4;
 const SECTION_START: &str = "<!-- sightline:start -->";
 const SECTION_END: &str = "<!-- sightline:end -->";
 
@@ -97,6 +98,11 @@ pub fn toml_with_server(text: &str, entry: &Value) -> Result<String> {
     let server = server.with_context(|| format!("`mcp_servers.{SERVER}` is not a table"))?;
     conflicting_keys(entry).iter().for_each(|key| _ = server.remove(key));
     for (key, wanted) in fields(entry) {
+        if key == "env_vars" {
+            let names = server.entry(key).or_insert(toml_edit::value(toml_edit::Array::new())).as_array_mut();
+            add_names(names.context("`env_vars` is not a list")?, wanted);
+            continue;
+        }
         let mut new: toml_edit::Value = match wanted.as_array() {
             Some(items) => items.iter().filter_map(Value::as_str).collect(),
             None => wanted.as_str().unwrap_or_default().into(),
@@ -111,6 +117,16 @@ pub fn toml_with_server(text: &str, entry: &Value) -> Result<String> {
         }
     }
     Ok(document.to_string())
+}
+
+/// Keeps the user's own names, and puts a few of ours on each line.
+fn add_names(names: &mut toml_edit::Array, wanted: &Value) {
+    let mut missing: Vec<&str> = wanted.as_array().into_iter().flatten().filter_map(Value::as_str).collect();
+    missing.retain(|name| names.iter().all(|known| known.as_str() != Some(name)));
+    for (at, name) in missing.into_iter().enumerate() {
+        let before = if at % NAMES_PER_LINE == 0 { "\n  " } else { " " };
+        names.push_formatted(toml_edit::Value::from(name).decorated(before, ""));
+    }
 }
 
 fn toml_as_json(value: &toml_edit::Value) -> Value {

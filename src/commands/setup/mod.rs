@@ -11,6 +11,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail, ensure};
 use clients::{Client, Launch};
 use edit::Edit;
+use sightline_gateway::tool::Results;
 use sightline_gateway::toolsets::Selection;
 use sightline_settings::Settings;
 use url::Url;
@@ -32,6 +33,9 @@ pub struct Args {
     /// The toolsets to offer; `lean` suits coding agents
     #[arg(long, value_name = "LIST")]
     toolsets: Option<String>,
+    /// `text` or `structured` [default: text for Claude Code, Codex and VS Code]
+    #[arg(long, value_name = "FORM")]
+    results: Option<Results>,
     /// Edit the user's settings, for every project, instead of the project's
     #[arg(long)]
     user: bool,
@@ -94,11 +98,15 @@ impl Args {
             (None, Some(file)) => project.join(file),
             (None, None) => self.client.user_file()?,
         };
+        let results = self.results.or(self.client.results()).map(|results| results.to_string());
+        let options = [("toolsets", self.toolsets.clone()), ("results", results)];
+        let options: Vec<_> = options.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
         let launch = Launch {
             program: program(own_file.is_some())?,
             project: utf8(project)?,
-            remote: self.remote.as_deref().map(|url| endpoint(url, self.toolsets.as_deref())).transpose()?,
-            toolsets: self.toolsets.clone(),
+            remote: self.remote.as_deref().map(|url| endpoint(url, &options)).transpose()?,
+            options,
+            is_for_every_project: self.user,
         };
         let mut edits = vec![Edit::new(&path, |text| self.client.add_to(text, &launch))?];
         if self.rules {
@@ -135,18 +143,22 @@ fn program(is_shared: bool) -> Result<String> {
 }
 
 /// The MCP endpoint of a server's or a workspace's URL.
-fn endpoint(written: &str, toolsets: Option<&str>) -> Result<String> {
+fn endpoint(written: &str, options: &[(&str, String)]) -> Result<String> {
     let url = Url::parse(written).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
     let mut url = url.context("`--remote` needs an http or https URL")?;
     ensure!(
-        url.username().is_empty() && url.password().is_none() && url.query_pairs().all(|(key, _)| key == "toolsets"),
+        url.username().is_empty()
+            && url.password().is_none()
+            && url.query_pairs().all(|(key, _)| key == "toolsets" || key == "results"),
         "`--remote` is written into a file, so it takes no credentials or query; the token goes in SIGHTLINE_TOKEN"
     );
     let base = url.path().trim_end_matches('/');
     url.set_path(&format!("{}/mcp", base.strip_suffix("/mcp").unwrap_or(base)));
     url.set_fragment(None);
-    if let Some(toolsets) = toolsets {
-        url.set_query(Some(&format!("toolsets={toolsets}")));
-    }
+    let is_replaced = |pair: &&str| options.iter().any(|(name, _)| pair.split('=').next() == Some(name));
+    let kept = url.query().into_iter().flat_map(|query| query.split('&')).filter(|pair| !is_replaced(pair));
+    let pairs = kept.map(str::to_owned).chain(options.iter().map(|(name, value)| format!("{name}={value}")));
+    let query = pairs.collect::<Vec<_>>().join("&");
+    url.set_query(Some(query.as_str()).filter(|query| !query.is_empty()));
     Ok(url.into())
 }

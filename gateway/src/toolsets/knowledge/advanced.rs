@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use sightline_proto::knowledge::{Edit, ProfileRequest, Question, ReportRequest, Verdict, Window};
 
-use super::{body, flag, guards, number, reply, sizes, text, window, with_json};
+use super::{SEE_HISTORY, body, flag, guards, number, reply, sizes, text, window, with_json};
 use crate::tool::Effect::{Overwrites, Reads, Updates};
 use crate::tool::{Call, Kind, Parameter, Tool};
 
@@ -72,7 +72,10 @@ fn report(name: &str, report: &'static str, file: &str, about: &str) -> Tool {
         call.arguments.insert("report".to_owned(), json!(report));
         reply(body(ask!(call, build_report, ReportRequest))?)
     };
-    Tool::new(name, Overwrites, about, build).with([flag("write", false, "Save it instead of returning it."), path])
+    Tool::new(name, Overwrites, about, build)
+        .with([flag("write", false, "Save it instead of returning it."), path])
+        .repeatable_if(|arguments| arguments["write"] == false)
+        .instead_of_repeating("read_file gives the saved report.")
 }
 
 fn looking() -> Vec<Tool> {
@@ -278,6 +281,10 @@ fn reports() -> [Tool; 8] {
 }
 
 pub fn tools() -> Vec<Tool> {
-    let all = looking().into_iter().chain(deciding()).chain(profiles()).chain(reports());
+    let with_pages = |tool: Tool| match tool.effect {
+        Reads => tool,
+        _ => tool.repeatable_if(|arguments| arguments["dry_run"] == true).instead_of_repeating(SEE_HISTORY),
+    };
+    let all = looking().into_iter().chain(deciding().into_iter().map(with_pages)).chain(profiles()).chain(reports());
     all.map(|tool| tool.with([Parameter::source_name()])).collect()
 }

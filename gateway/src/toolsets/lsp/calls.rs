@@ -1,13 +1,14 @@
 //! Each tool's arguments as a request to the lsp service.
 
 use serde_json::Value;
+use sightline_paging::Cursor;
 use sightline_proto::Status;
 use sightline_proto::lsp::{self, AskRequest, EditRequest, NavigateRequest, OpenRequest, Query, Target};
 
 use super::answers;
 use crate::mcp::extensions::ExtensionTool;
 use crate::mcp::lsp_client;
-use crate::tool::{Call, Reply};
+use crate::tool::{Call, Reply, Results};
 
 type Result<T = Reply> = std::result::Result<T, Status>;
 
@@ -67,21 +68,27 @@ pub async fn close(call: Call) -> Result {
 }
 
 pub async fn hover(call: Call) -> Result {
-    answers::json("contents", client(&call).hover(query(&call)?).await?, true)
+    answers::json("contents", client(&call).hover(query(&call)?).await?)
 }
 
 pub async fn complete(call: Call) -> Result {
     let given = counted(&call, "limit")?;
     let query = Query { limit: if given == 0 { DEFAULT_COMPLETIONS } else { given }, ..query(&call)? };
-    answers::json("items", client(&call).complete(query).await?, given == 0)
+    let limit = query.limit;
+    let mut answer = client(&call).complete(query).await?;
+    let total = answer.get_ref().total;
+    if call.results == Results::Text && total > limit {
+        answer.get_mut().notes.push(format!("These are the first {limit} of {total}; raise `limit` for more."));
+    }
+    Ok(answers::json("items", answer)?.whole_if(given > 0))
 }
 
 pub async fn code_actions(call: Call) -> Result {
-    answers::json("actions", client(&call).code_actions(query(&call)?).await?, true)
+    answers::json("actions", client(&call).code_actions(query(&call)?).await?)
 }
 
 pub async fn diagnostics(call: Call) -> Result {
-    answers::json("diagnostics", client(&call).diagnostics(query(&call)?).await?, true)
+    answers::json("diagnostics", client(&call).diagnostics(query(&call)?).await?)
 }
 
 pub async fn ask(call: Call, tool: ExtensionTool, language: String) -> Result {
@@ -90,17 +97,14 @@ pub async fn ask(call: Call, tool: ExtensionTool, language: String) -> Result {
         target.language_id = language;
     }
     let request = AskRequest { target, params: tool.params_for(&call.arguments).to_string(), method: tool.method };
-    answers::json("result", client(&call).ask(request).await?, true)
+    answers::json("result", client(&call).ask(request).await?)
 }
 
 pub async fn navigate(call: Call) -> Result {
-    let first = match call.text("cursor") {
-        "" => 0,
-        cursor => cursor.parse().map_err(|_| Status::invalid_argument("`cursor` must be a `next_cursor`"))?,
-    };
+    let cursor = Cursor::parse(call.text("cursor"))?;
     let limit = counted(&call, "limit")? as usize;
     let request = NavigateRequest { target: target(&call)?, kind: call.text("kind").to_owned() };
-    answers::locations(call.text("kind"), client(&call).navigate(request).await?.into_inner(), first, limit)
+    answers::locations(call.text("kind"), client(&call).navigate(request).await?.into_inner(), cursor, limit)
 }
 
 pub async fn rename(call: Call) -> Result {

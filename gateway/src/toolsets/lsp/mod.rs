@@ -7,7 +7,7 @@ use sightline_proto::Status;
 use sightline_settings::Settings;
 
 use crate::mcp::{LOG_LEVELS, SET_LOG_LEVEL, extensions};
-use crate::tool::{Call, Effect, Kind, Parameter, Reply, Tool};
+use crate::tool::{Call, Effect, Form, Kind, Parameter, Reply, Tool};
 
 const NAVIGATIONS: [&str; 8] =
     ["definition", "type_definition", "references", "implementations", "callers", "callees", "symbols", "signature"];
@@ -49,7 +49,7 @@ fn queries() -> [Tool; 5] {
         )
         .with([Parameter::optional("kind", Kind::String, "What to find.").one_of(&NAVIGATIONS).or("definition")])
         .with(place())
-        .with([Parameter::optional("limit", Kind::Integer, "Default: as many as fit."), Parameter::cursor()]),
+        .with([Parameter::optional("limit", Kind::Integer, "Default: as many as fit.")]),
         tool("get_info_on_location", Effect::Reads, "The type and documentation at a position.", calls::hover)
             .with(file(true))
             .with(position(true)),
@@ -69,11 +69,13 @@ fn queries() -> [Tool; 5] {
 }
 
 fn edits() -> [Tool; 2] {
-    let writing = || {
-        [
+    let writing = |tool: Tool| {
+        tool.with([
             Parameter::optional("apply", Kind::Boolean, "Write every file or none, instead of previewing.").or(false),
             Parameter::optional("preview_id", Kind::String, "From a preview: refuse if anything has changed since."),
-        ]
+        ])
+        .repeatable_if(|arguments| arguments["apply"] == false)
+        .instead_of_repeating("read_file shows the files as they now are.")
     };
     [
         tool(
@@ -83,8 +85,7 @@ fn edits() -> [Tool; 2] {
             calls::rename,
         )
         .with([Parameter::required("new_name", Kind::String, "The new name.")])
-        .with(place())
-        .with(writing()),
+        .with(place()),
         tool(
             "apply_code_action",
             Effect::Overwrites,
@@ -93,9 +94,13 @@ fn edits() -> [Tool; 2] {
         )
         .with(file(true))
         .with(range(false))
-        .with([Parameter::optional("title", Kind::String, "The action's title, or part of it, if there are several.")])
-        .with(writing()),
+        .with([Parameter::optional(
+            "title",
+            Kind::String,
+            "The action's title, or part of it, if there are several.",
+        )]),
     ]
+    .map(writing)
 }
 
 fn upkeep() -> [Tool; 5] {
@@ -149,9 +154,11 @@ where
     Tool::new(name, effect, description, move |call| {
         let answer = handler(call);
         async {
-            Ok(answer
-                .await
-                .unwrap_or_else(|error| Reply { texts: vec![format!("Error: {}", error.message())], ..error.into() }))
+            Ok(answer.await.unwrap_or_else(|error| Reply {
+                texts: vec![format!("Error: {}", error.message())],
+                form: Form::Text,
+                ..error.into()
+            }))
         }
     })
 }

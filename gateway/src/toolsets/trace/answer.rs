@@ -1,10 +1,11 @@
 //! The answers of the trace tools. The text is the structured result, cut until it fits the budget.
 
 use serde_json::{Value, json};
+use sightline_paging::first_that_fits;
 use sightline_proto::overlay::MergeReport;
 use sightline_proto::tracer::{RunReport, Step};
 
-use crate::tool::{Reply, TEXT_BUDGET};
+use crate::tool::Reply;
 
 const UNRESOLVED_SHOWN: usize = 20;
 /// The last steps lead to a crash, so their source is cut last.
@@ -32,10 +33,9 @@ fn details() -> impl Iterator<Item = Detail> {
 }
 
 fn fitted(answer: impl Fn(Detail) -> Value) -> Reply {
-    let text = details().map(|detail| answer(detail).to_string()).find(|text| text.len() <= TEXT_BUDGET);
-    let text = text
-        .unwrap_or_else(|| json!({ "note": "the answer is too long for text; see the structured result" }).to_string());
-    Reply { structured: Some(answer(WHOLE)), ..Reply::text(text) }
+    let whole = answer(WHOLE);
+    let reply = Reply::json(first_that_fits(details().map(&answer)).as_ref().unwrap_or(&whole));
+    Reply { structured: Some(whole), ..reply }
 }
 
 pub fn of_merge(report: MergeReport) -> Reply {
@@ -119,7 +119,9 @@ fn path_note(report: &RunReport, shown: usize) -> Value {
         note[if report.import_calls.is_some() { "total_execution_steps" } else { "total_steps" }] =
             json!(report.total_steps);
         note["shown"] = json!(shown);
-        note["note"] = json!("the middle of the path is left out at `calls_omitted_before`; every call is merged");
+        note["note"] = json!(
+            "the middle of the path is left out at `calls_omitted_before`; every call is merged, so get_context shows it, given `trace`"
+        );
     }
     note
 }

@@ -46,7 +46,8 @@ pub fn tools() -> Vec<Tool> {
         text("project_root", "The project's folder when the log was made. Default: found from the log's paths."),
         text("base_graph", "A graph file to merge into, instead of the live index."),
     ]);
-    [run, merge].into_iter().map(|tool| tool.with(shared.clone())).collect()
+    let advice = "Pass `trace` to get_context, get_edge_path or list_gaps to see the calls.";
+    [run, merge].into_iter().map(|tool| tool.with(shared.clone()).instead_of_repeating(advice)).collect()
 }
 
 async fn run_trace(call: Call) -> Result<Reply, Status> {

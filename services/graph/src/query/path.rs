@@ -7,8 +7,8 @@ use sightline_proto::Caller;
 use sightline_proto::graph::{self as wire, Path, PathRequest, Step};
 use sightline_syntax::facts::EdgeKind;
 
+use super::Cursor;
 use super::find::resolve;
-use super::{Budget, Cursor};
 use crate::json::describe_edge;
 use crate::model::{Edge, NodeKey, Side, View};
 use crate::{GraphService, Result};
@@ -113,13 +113,6 @@ impl GraphService {
                 }
             }
         }
-        let (mut basis, mut budget, hops) = (opened.basis.clone(), Budget::default(), path.result.len());
-        path.result.retain(|step| budget.admits(step));
-        if path.result.len() < hops {
-            basis
-                .warnings
-                .push(format!("only the first {} of {hops} hops fit; ask again from the last", path.result.len()));
-        }
-        Ok(Path { basis: Some(basis), ..path })
+        Ok(Path { basis: Some(opened.basis.clone()), ..path })
     }
 }

@@ -1,7 +1,7 @@
 //! Looking back at decisions, and taking them back.
 
 use serde_json::{Value, json};
-use sightline_proto::Status;
+use sightline_paging::Cursor;
 use sightline_proto::knowledge::{Verdict, Window};
 use sightline_store::{format_time, now_ms};
 
@@ -71,11 +71,9 @@ impl Desk {
         }
         entries.sort_by_key(|(time, _)| *time);
         // The cursor counts from the oldest entry, so new entries do not shift it.
-        let bad_cursor = |_| Status::invalid_argument("`cursor` is not one that history gave");
-        let end = if window.cursor.is_empty() {
-            entries.len()
-        } else {
-            window.cursor.parse::<usize>().map_err(bad_cursor)?.min(entries.len())
+        let end = match Cursor::parse(&window.cursor)?.offset {
+            0 => entries.len(),
+            offset => offset.min(entries.len()),
         };
         let start = end.saturating_sub(bounded(window.limit, 20, 100));
         let approvals = || self.decisions.iter().filter(|decision| !decision.is_rejection);
@@ -89,7 +87,7 @@ impl Desk {
                 "revoked_approvals": approvals().count() - active,
                 "rejections": self.decisions.len() - approvals().count(),
             },
-            "next_cursor": (start > 0).then(|| start.to_string()),
+            "next_cursor": (start > 0).then(|| Cursor { revision: 0, offset: start }.to_string()),
             "entries": entries.drain(start..end).rev().map(|(_, entry)| entry).collect::<Value>(),
         }))
     }

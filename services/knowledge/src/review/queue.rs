@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
+use sightline_paging::Cursor;
 use sightline_proto::knowledge::Window;
 use sightline_proto::{OrInternal, Status};
 use sightline_store::now_ms;
@@ -95,12 +96,14 @@ impl Desk {
         self.records.commit(batch).await
     }
 
-    /// A cursor is the intents that earlier pages showed, so deciding some of them makes the next page skip nothing.
+    /// A cursor names the intents that earlier pages showed, so deciding some of them makes the next page skip nothing.
     async fn page(&self, mut pending: Vec<Intent>, window: &Window) -> Result<(Vec<Intent>, Option<String>)> {
         let mut shown: Vec<String> = Vec::new();
-        if !window.cursor.is_empty() {
+        let key = |cursor: Cursor| format!("page-{cursor}");
+        let cursor = Cursor::parse(&window.cursor)?;
+        if cursor.offset > 0 {
             let unknown = || Status::invalid_argument("`cursor` is unknown or has expired; start again without it");
-            let stored = self.records.get::<Offer>(&window.cursor).await?.ok_or_else(unknown)?;
+            let stored = self.records.get::<Offer>(&key(cursor)).await?.ok_or_else(unknown)?;
             shown = serde_json::from_value(stored.intent).map_err(|_| unknown())?;
         }
         let skipped: HashSet<&String> = shown.iter().collect();
@@ -113,10 +116,11 @@ impl Desk {
             return Ok((pending, None));
         }
         shown.extend(pending.iter().map(|intent| intent.id.clone()));
-        let (id, mut batch) = (format!("page-{}", crate::digest(&shown.concat(), 16)), Batch::default());
-        batch.put(&Offer { id: id.clone(), intent: json!(shown), created_at: now_ms(), ..Offer::default() });
+        let next = Cursor { offset: shown.len(), ..Cursor::default().among(&shown)? };
+        let mut batch = Batch::default();
+        batch.put(&Offer { id: key(next), intent: json!(shown), created_at: now_ms(), ..Offer::default() });
         self.records.commit(batch).await?;
-        Ok((pending, Some(id)))
+        Ok((pending, Some(next.to_string())))
     }
 
     pub async fn review_next(&self, window: Window) -> Result<Value> {

@@ -3,12 +3,12 @@
 //! The first page has all the text and the top of each list. Later pages go on with the lists that were cut.
 
 use serde_json::{Value, json};
+use sightline_paging::{Budget, Cursor, Page, deal};
 use sightline_proto::lineai::Report;
 
 use crate::failure::{Failure, Kind};
 
-pub const BUDGET: usize = 24_000;
-/// Room for the line that says what a list left out, and for the one that gives the cursor.
+/// Room for the line that says what a list left out.
 const NOTE_BYTES: usize = 100;
 
 pub struct Row {
@@ -77,67 +77,32 @@ impl Document {
     }
 
     pub fn page(self, cursor: &str) -> Result<Report, Failure> {
-        let edition = self.edition();
-        let number = match cursor.split_once('.') {
-            _ if cursor.is_empty() => Some(0),
-            Some((number, of)) if of == edition => number.parse::<usize>().ok(),
-            _ => None,
-        };
-        let stale = || Failure::new(Kind::StaleCursor, "the cursor is not from this report, or the data has changed");
-        let mut starts = vec![0; self.lists().count()];
-        let mut ends = self.fill(&starts, true);
-        for _ in 0..number.ok_or_else(stale)? {
-            if self.ends_at(&ends) {
-                return Err(stale());
-            }
-            starts = ends;
-            ends = self.fill(&starts, false);
-        }
-        let next_cursor = (!self.ends_at(&ends)).then(|| format!("{}.{edition}", number.unwrap_or(0) + 1));
-        Ok(self.render(number == Some(0), starts.into_iter().zip(ends), next_cursor))
+        let rows = self.lists().flat_map(|list| &list.rows).map(|row| &row.text);
+        let stale = |_| Failure::new(Kind::StaleCursor, "the cursor is not from this report, or the data has changed");
+        let cursor = Cursor::parse(cursor).and_then(|cursor| cursor.among(rows)).map_err(stale)?;
+        let is_first = cursor.offset == 0;
+        let sizes = |list: &List| list.rows.iter().map(|row| row.text.len() + 1).collect();
+        let lists: Vec<_> = self.lists().map(sizes).collect();
+        let page = deal(&lists, cursor, Budget::default().less(self.frame_bytes(is_first)));
+        Ok(self.render(is_first, page))
     }
 
     fn lists(&self) -> impl Iterator<Item = &List> {
         self.blocks.iter().filter_map(|block| if let Block::List(list) = block { Some(list) } else { None })
     }
 
-    fn ends_at(&self, ends: &[usize]) -> bool {
-        self.lists().zip(ends).all(|(list, end)| *end == list.rows.len())
-    }
-
-    fn edition(&self) -> String {
-        let mut hasher = blake3::Hasher::new();
-        self.lists().flat_map(|list| &list.rows).for_each(|row| _ = hasher.update(row.text.as_bytes()));
-        hasher.finalize().to_hex()[..8].to_owned()
-    }
-
-    /// Where each list ends on a page that starts at `starts`. Rows are dealt in turn, so short lists are whole.
-    fn fill(&self, starts: &[usize], is_first: bool) -> Vec<usize> {
+    /// What a page holds beside its rows.
+    fn frame_bytes(&self, is_first: bool) -> usize {
         let size = |block: &Block| match block {
             Block::Text(text) => usize::from(is_first) * (text.len() + 2),
             Block::List(list) if list.rows.is_empty() => 0,
             Block::List(list) => usize::from(!is_first) * list.title.len() + list.opening.len() + NOTE_BYTES,
         };
-        let mut room =
-            BUDGET.saturating_sub(self.title.len() + 2 * NOTE_BYTES + self.blocks.iter().map(size).sum::<usize>());
-        let (lists, mut ends) = (self.lists().collect::<Vec<_>>(), starts.to_vec());
-        // A later page takes at least one row, so that paging always ends.
-        let mut must_advance = !is_first;
-        loop {
-            let mut dealt = false;
-            for (list, end) in lists.iter().zip(&mut ends) {
-                if let Some(row) = list.rows.get(*end).filter(|row| row.text.len() < room || must_advance) {
-                    room = room.saturating_sub(row.text.len() + 1);
-                    (*end, dealt, must_advance) = (*end + 1, true, false);
-                }
-            }
-            if !dealt {
-                return ends;
-            }
-        }
+        self.title.len() + self.blocks.iter().map(size).sum::<usize>()
     }
 
-    fn render(self, is_first: bool, mut spans: impl Iterator<Item = (usize, usize)>, next: Option<String>) -> Report {
+    fn render(self, is_first: bool, page: Page) -> Report {
+        let mut spans = page.spans.into_iter().map(|span| (span.start, span.end));
         let (mut facts, mut markdown) = (self.facts, format!("# {}\n\n", self.title));
         for block in self.blocks {
             let mut list = match block {
@@ -168,10 +133,8 @@ impl Document {
                 parent["totals"][key] = total.into();
             }
         }
-        if let Some(cursor) = &next {
-            markdown += &format!("For the rest, repeat the call with `cursor` set to `{cursor}`.");
-        }
-        facts["next_cursor"] = json!(next);
+        markdown.extend(page.next.map(Cursor::advice));
+        facts["next_cursor"] = json!(page.next.map(|next| next.to_string()));
         Report { markdown: markdown.trim_end().to_owned(), json: facts.to_string(), is_error: false }
     }
 }

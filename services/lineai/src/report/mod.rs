@@ -10,12 +10,13 @@ mod rest;
 use std::collections::HashSet;
 
 pub use database::DatabaseFindings;
-use document::{BUDGET, Document, List, Row};
+use document::{Document, List, Row};
 pub use failures::{failure, no_match};
 pub use markdown::clip;
 use markdown::{cells, code, escaped, joined, plain};
 pub use method::MethodFindings;
 use serde_json::{Number, Value, json};
+use sightline_paging::Budget;
 use sightline_proto::lineai::Report;
 
 use crate::backend::View;
@@ -28,7 +29,7 @@ const LONGEST_JSON_LINE: usize = 4000;
 pub fn graph_reply(tool: &str, view: &View, mut reply: Value, cursor: &str) -> Result<Report, Failure> {
     reply.sort_all_objects();
     let (indented, compact) = (format!("{reply:#}"), reply.to_string());
-    let fits = |text: &str| text.len() < BUDGET - 500;
+    let fits = |text: &str| Budget::default().admits_bytes(text.len());
     let lines = match [&indented, &compact].into_iter().find(|text| fits(text)) {
         Some(whole) => vec![whole.clone()],
         None => indented.lines().flat_map(wrapped).collect(),
