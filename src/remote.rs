@@ -18,7 +18,10 @@ use sightline_settings::{Setting, Settings};
 
 pub const TOKEN: Setting = Setting::new("SIGHTLINE_TOKEN", "The bearer token that `--remote` commands send.");
 
-const UPLOAD_BYTES: usize = 4 << 20;
+/// In base64 this stays below the 1 MiB that nginx allows by default. A larger file goes alone.
+const UPLOAD_BYTES: usize = 700 << 10;
+/// What a file's hash and the JSON around it take.
+const UPLOAD_OVERHEAD: usize = 100;
 const ATTEMPTS: u32 = 4;
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
@@ -125,12 +128,12 @@ impl Remote {
         let mut wanted = wanted.into_iter().peekable();
         while wanted.peek().is_some() {
             let (mut uploads, mut bytes) = (Vec::new(), 0);
-            while let Some(file) = wanted.next_if(|_| bytes < UPLOAD_BYTES) {
+            while let Some(file) = wanted.next_if(|file| bytes == 0 || bytes + file.size as usize <= UPLOAD_BYTES) {
                 let again = admission
                     .admit(Entry { file: file.clone(), ..Entry::default() }, || std::fs::read(folder.join(&file.path)));
                 let content = again.content.filter(|_| again.file.hash == file.hash);
                 let content = content.with_context(|| format!("{} changed during the push; push again", file.path))?;
-                bytes += content.len();
+                bytes += content.len() + UPLOAD_OVERHEAD;
                 uploads.push(
                     json!({ "hash": file.hash, "base64": base64::engine::general_purpose::STANDARD.encode(content) }),
                 );

@@ -35,7 +35,14 @@ async fn http_backend(State(root): State<PathBuf>, request: Request) -> Response
     let (head, body) = request.into_parts();
     let header = |name: &str| head.headers.get(name).map_or("", |value| value.to_str().unwrap());
     if header("authorization") != "Basic Y2k6aHVudGVyMg==" {
-        return Response::builder().status(403).body("".into()).unwrap();
+        return Response::builder().status(401).header("www-authenticate", "Basic").body("".into()).unwrap();
+    }
+    if let Some(rest) = head.uri.to_string().strip_prefix("/redirected/") {
+        return Response::builder()
+            .status(301)
+            .header("location", format!("/redirected.git/{rest}"))
+            .body("".into())
+            .unwrap();
     }
     let mut command = tokio::process::Command::new("git");
     command
@@ -154,4 +161,22 @@ async fn a_remote_caller_names_only_listed_folders_and_never_an_option() {
         assert_eq!(status, expected, "{body}: {answer}");
     }
     assert_eq!(server.mcp().await.find("first").await, ["a.py::first"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_user_name_goes_to_the_credential_helper_and_a_url_may_lack_its_suffix() {
+    let sandbox = Sandbox::new(&[]);
+    commit(&sandbox, &[("a.py", "def first(): ...")]);
+    git(&sandbox.path(""), &["clone", "--bare", "project", "redirected.git"]);
+    let settings = sandbox.path("gitconfig");
+    std::fs::write(&settings, "[credential]\nhelper = \"!f() { echo password=hunter2; }; f\"\n").unwrap();
+    let sandbox = sandbox.with("GIT_CONFIG_GLOBAL", settings.to_str().unwrap());
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let address = listener.local_addr().unwrap();
+    let host = axum::Router::new().fallback(http_backend).with_state(sandbox.path(""));
+    tokio::spawn(axum::serve(listener, host).into_future());
+    for (user, name) in [("ci", "project"), ("ci:hunter2", "redirected")] {
+        sandbox.run_apart(&["source", "add", &format!("http://{user}@{address}/{name}")]).await;
+        sandbox.run_apart(&["source", "sync", name]).await;
+    }
 }

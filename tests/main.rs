@@ -11,6 +11,7 @@ mod impact;
 mod knowledge;
 mod lineai;
 mod lsp;
+mod mishaps;
 mod pages;
 mod protocol;
 mod push;

@@ -218,3 +218,25 @@ async fn removal_reaches_vectors_on_postgres() {
     let postgres = Postgres::start();
     removed_sources_and_tools_take_their_vectors(Some(&postgres.url())).await;
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_provider_on_loopback_is_not_reached_through_the_proxy() {
+    let answer = async |axum::Json(body): axum::Json<serde_json::Value>| {
+        axum::Json(json!({ "embeddings": vec![[1, 0]; body["input"].as_array().unwrap().len()] }))
+    };
+    let [fake_ollama, fake_proxy] =
+        [axum::Router::new().route("/api/embed", axum::routing::post(answer)), axum::Router::new()].map(|routes| {
+            let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+            let url = format!("http://{}", listener.local_addr().unwrap());
+            listener.set_nonblocking(true).unwrap();
+            tokio::spawn(axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), routes).into_future());
+            url
+        });
+    let sandbox = (Sandbox::new(&[("Note.md", "Rye bread.")]).with("SIGHTLINE_EMBED_PROVIDER", "ollama"))
+        .with("SIGHTLINE_EMBED_URL", &fake_ollama)
+        .with("HTTP_PROXY", &fake_proxy)
+        .with("NO_PROXY", "")
+        .with("no_proxy", "");
+    let report = sandbox.mcp().await.call("index_all", json!({})).await;
+    assert!(report.to_string().contains("ollama/nomic-embed-text"), "{report}");
+}

@@ -106,7 +106,9 @@ ingress:
   enabled: false
   host: ""
   className: ""
-  annotations: {}
+  # ingress-nginx refuses bodies over 1 MiB unless told otherwise, and a part of a push may be 96 MiB.
+  annotations:
+    nginx.ingress.kubernetes.io/proxy-body-size: 96m
   tlsSecret: ""
 
 keda:

@@ -8,6 +8,7 @@ pub mod mcp;
 pub mod pages;
 pub mod tool;
 pub mod toolsets;
+pub mod workspaces;
 
 use std::sync::Arc;
 

@@ -1,12 +1,13 @@
+use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
 use serde::Serialize;
 use sightline_bus::{Bus, NATS_URL};
-use sightline_proto::Caller;
 use sightline_proto::catalog::{self, SourceState, Workspace};
 use sightline_proto::common::Empty;
+use sightline_proto::{Caller, knowledge};
 use sightline_settings::Settings;
 use sightline_store::Db;
 
@@ -67,7 +68,12 @@ impl Args {
 }
 
 async fn store(settings: &Settings) -> Check {
-    match Db::connect(settings).await.and_then(|db| Ok((db, settings.data_folder()?))) {
+    let checked = async {
+        let db = Db::connect(settings).await?;
+        db.check_integrity().await?;
+        anyhow::Ok((db, settings.data_folder()?))
+    };
+    match checked.await {
         Ok((db, _)) if db.is_postgres() => Check::passed("store", "Postgres answers"),
         Ok((_, folder)) => Check::passed("store", format!("SQLite, with its data in {}", folder.display())),
         Err(error) => Check::failed("store", describe(&error), "check SIGHTLINE_DATA and SIGHTLINE_DATABASE_URL"),
@@ -99,6 +105,7 @@ async fn workspaces(bus: &Bus, retry: bool) -> Result<Vec<Check>> {
             catalog.retry_failed(Empty {}).await?;
         }
         let inspection = catalog.inspect(Empty {}).await?.into_inner();
+        checks.extend(stranded(bus, &workspace, inspection.superseded_by).await?);
         checks.extend(inspection.sources.into_iter().flat_map(|state| source(&workspace, state)));
         if inspection.queued > 0 {
             let advice =
@@ -110,6 +117,30 @@ async fn workspaces(bus: &Bus, retry: bool) -> Result<Vec<Check>> {
         }
     }
     Ok(checks)
+}
+
+/// Knowledge that no folder leads to any more.
+async fn stranded(bus: &Bus, workspace: &Workspace, superseded_by: Option<String>) -> Result<Option<Check>> {
+    let name = &workspace.name;
+    let folder = workspace.home.as_deref().map(|home| home.strip_suffix("/.git").unwrap_or(home));
+    let (cause, advice) = match (superseded_by, folder) {
+        (Some(other), _) => {
+            (format!("its folder now belongs to `{other}`"), format!("run `sightline workspace merge {name} {other}`"))
+        }
+        (None, Some(folder)) if !Path::new(folder).exists() => (
+            format!("its folder {folder} is gone"),
+            format!("run `sightline workspace move {folder} NEW_FOLDER`, or `sightline workspace remove {name}`"),
+        ),
+        _ => return Ok(None),
+    };
+    let export = knowledge::client(bus.channel(&Caller::machine_user(&workspace.id))).export_all(Empty {}).await?;
+    let export: serde_json::Value = serde_json::from_slice(&export.get_ref().json)?;
+    let kinds = ["decisions", "artifacts", "traces", "profiles", "reports"];
+    let counts = kinds.map(|kind| (kind, export[kind].as_array().map_or(0, Vec::len)));
+    let held: Vec<String> =
+        counts.iter().filter(|(_, count)| *count > 0).map(|(kind, count)| format!("{kind}: {count}")).collect();
+    Ok((!held.is_empty())
+        .then(|| Check::failed(name, format!("knowledge is stranded ({}): {cause}", held.join(", ")), advice)))
 }
 
 fn source(workspace: &Workspace, state: SourceState) -> Vec<Check> {

@@ -165,8 +165,11 @@ impl Team {
     }
 }
 
-async fn in_workspace(bus: &Bus, name: &str) -> Result<Caller> {
+async fn find_workspace(bus: &Bus, name: &str) -> Result<catalog::Workspace> {
     let mut catalog = catalog::client(bus.channel(&Caller::service("")));
-    let workspace = catalog.find_workspace(catalog::WorkspaceName { name: name.to_owned() }).await?;
-    Ok(Caller::machine_user(&workspace.get_ref().id))
+    Ok(catalog.find_workspace(catalog::WorkspaceName { name: name.to_owned() }).await?.into_inner())
+}
+
+async fn in_workspace(bus: &Bus, name: &str) -> Result<Caller> {
+    Ok(Caller::machine_user(&find_workspace(bus, name).await?.id))
 }

@@ -5,13 +5,14 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail};
 use reqwest::Method;
 use sightline_bus::Bus;
+use sightline_gateway::workspaces::{absorb_predecessors, merge};
 use sightline_proto::Caller;
 use sightline_proto::catalog::{self, MoveWorkspaceRequest, Workspace, WorkspaceName};
 use sightline_proto::common::Empty;
 use sightline_proto::knowledge::{self, Bundle};
 use sightline_settings::Settings;
 
-use super::Place;
+use super::{Place, find_workspace};
 use crate::remote::Remote;
 use crate::roles::with_services;
 use crate::terminal::{say, say_json, say_table};
@@ -38,6 +39,8 @@ enum Action {
     Remove { name: String },
     /// Follow a project's folder to its new place, keeping its index and knowledge
     Move { from: PathBuf, to: PathBuf },
+    /// Move one workspace's knowledge, sources and MCP servers into another
+    Merge { from: String, into: String },
     /// Write every approval, rejection, artifact, trace and profile to a file
     Export {
         /// [default: stdout]
@@ -81,7 +84,18 @@ async fn locally(action: Action, bus: &Bus) -> Result<Option<Vec<Workspace>>> {
         Action::Move { from, to } => {
             let absolute = |path| std::path::absolute(path).map(|path| path.to_string_lossy().into_owned());
             let request = MoveWorkspaceRequest { from: absolute(from)?, to: absolute(to)? };
-            Some(vec![catalog.move_workspace(request).await?.into_inner()])
+            let workspace = catalog.move_workspace(request).await?.into_inner();
+            absorb_predecessors(bus, &workspace.id).await?;
+            Some(vec![workspace])
+        }
+        Action::Merge { from, into } => {
+            let (from, into) = (find_workspace(bus, &from).await?, find_workspace(bus, &into).await?);
+            let left = merge(bus, &from, &into.id).await?;
+            if !left.is_empty() {
+                let (name, left) = (from.name, left.join(" and "));
+                eprintln!("`{name}` stays, for its {left}. `sightline workspace remove {name}` removes it.");
+            }
+            Some(vec![find_workspace(bus, &into.id).await?])
         }
     })
 }
@@ -100,7 +114,8 @@ async fn remotely(action: Action, remote: &Remote) -> Result<Option<Vec<Workspac
 async fn export(bus: &Bus, place: &Place, file: Option<PathBuf>) -> Result<()> {
     let json = knowledge::client(bus.channel(&place.caller(bus).await?)).export_all(Empty {}).await?.into_inner().json;
     match file.filter(|file| file != "-") {
-        Some(file) => std::fs::write(&file, json).with_context(|| format!("cannot write {}", file.display()))?,
+        Some(file) => sightline_files::export(&file, sightline_knowledge::is_export, |file| file.write_all(&json))
+            .with_context(|| format!("cannot write {}", file.display()))?,
         None => say(String::from_utf8_lossy(&json)),
     }
     Ok(())

@@ -95,7 +95,9 @@ async fn assert_whole(store: &Path) {
     assert!(client.error("build_graph", json!({ "output": "new.json" })).await.contains("`write` scope"));
 
     let report = client.call("impact", json!({ "targets": ["round_price"] })).await;
-    assert_eq!((strings(&report["affected"], "name"), &report["revision"]), (vec!["quote".to_owned()], &json!(2)));
+    assert_eq!(strings(&report["affected"], "name"), ["quote"]);
+    // A version that reads files by other rules makes one more revision.
+    assert!(matches!(report["revision"].as_u64(), Some(2 | 3)), "{report}");
     assert_eq!(strings(&report["notes"], "path"), ["approval-1", "Coins.md"]);
     let traced = client.call("get_context", json!({ "node_id": "member", "trace": "ci" })).await;
     assert!(traced["edges"].as_array().unwrap().iter().any(|edge| edge["call_count"] == 3), "{traced}");

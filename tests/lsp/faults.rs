@@ -76,6 +76,33 @@ async fn an_edit_is_written_whole_or_not_at_all() {
 }
 
 #[tokio::test]
+async fn a_renamed_folder_moves_with_every_byte() {
+    let sandbox = with_fake("utf-16", &[("a.fake", "old"), ("old/deep/b.fake", "\u{feff}text\r\n")]);
+    let at = |path: &str| sandbox.project().join(path);
+    std::fs::write(at("old/run"), b"\x7fELF\0\xff").unwrap();
+    std::fs::set_permissions(at("old/run"), PermissionsExt::from_mode(0o750)).unwrap();
+    let rename = json!({ "file_path": "a.fake", "line": 1, "column": 1, "new_name": "new", "apply": true });
+    sandbox.mcp().await.call("rename_symbol", rename).await;
+    assert_eq!(std::fs::read_to_string(at("new/deep/b.fake")).unwrap(), "\u{feff}text\r\n");
+    assert_eq!(std::fs::read(at("new/run")).unwrap(), b"\x7fELF\0\xff");
+    assert_eq!(at("new/run").metadata().unwrap().permissions().mode() & 0o777, 0o750);
+    assert!(!at("old").exists());
+}
+
+#[tokio::test]
+async fn a_server_that_sees_part_of_the_project_says_so_and_renames_no_part() {
+    let sandbox = with_fake("utf-16", &[("a.fake", "ail old"), ("unseen.fake", "old")]);
+    let client = sandbox.mcp().await;
+    client.text(HOVER, at("a.fake", 1, 1)).await;
+    assert!(client.text("get_diagnostics", json!({ "file_path": "a.fake" })).await.contains("A crate is missing"));
+    let rename =
+        |column: u32| json!({ "file_path": "a.fake", "line": 1, "column": column, "new_name": "new", "apply": true });
+    assert!(client.error("rename_symbol", rename(5)).await.contains("would remain in unseen.fake"));
+    client.call("rename_symbol", rename(1)).await;
+    assert_eq!(std::fs::read_to_string(sandbox.project().join("a.fake")).unwrap(), "new old");
+}
+
+#[tokio::test]
 async fn the_servers_requests_are_answered_and_it_has_no_secrets() {
     let sandbox = with_fake("utf-16", &[("a.fake", "report")]);
     let client = sandbox.mcp().await;

@@ -1,4 +1,4 @@
-//! typescript-language-server, pyright and clangd, in a folder whose name has a space and an accent.
+//! Real language servers, in a folder whose name has a space and an accent.
 
 use std::path::PathBuf;
 
@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use sightline_testkit::write_files;
 
 use super::{at, errors};
-use crate::support::{Client, Sandbox};
+use crate::support::{Client, Sandbox, eventually};
 
 struct Project {
     client: Client,
@@ -141,4 +141,59 @@ async fn c() {
     project.replace("shape.h", ", int other", "");
     project.check_rename("area", &["main.c", "shape.c", "shape.h"]).await;
     assert_eq!(std::fs::read_dir(&project.root).unwrap().count(), 4, "nothing else is written into the project");
+}
+
+#[tokio::test]
+async fn python_sees_a_virtual_environment_without_running_it() {
+    let packages = ".venv/lib/python3.11/site-packages";
+    for settings in ["[project]\nname = 'shop'\n", "[tool.pyright]\ntypeCheckingMode = 'standard'\n"] {
+        let project = Project::new(&[
+            ("pyproject.toml", settings),
+            (".venv/pyvenv.cfg", "version = 3.11.0\n"),
+            (&format!("{packages}/installed/__init__.py"), "def price(cents: int) -> int: ...\n"),
+            (&format!("{packages}/editable.pth"), "../../../../plugins\nimport os; os.mkdir('ran')\n"),
+            ("plugins/plugin.py", ""),
+            ("main.py", "import plugin\nfrom installed import price\nprice('ten')\n"),
+        ])
+        .await;
+        let found = errors(&project.client, "main.py").await;
+        assert!(found.len() == 1 && found[0]["line"] == 3, "{found:?}");
+        assert!(!project.root.join("ran").exists());
+    }
+}
+
+#[tokio::test]
+async fn c_gives_every_reference() {
+    let calls = "  area(1);\n".repeat(1100);
+    let project = Project::new(&[
+        ("shape.h", "int area(int side);\n"),
+        ("main.c", &format!("#include \"shape.h\"\nvoid run(void) {{\n{calls}}}\n")),
+    ])
+    .await;
+    let found = project
+        .client
+        .call("navigate", json!({ "kind": "references", "file_path": "shape.h", "symbol": "area" }))
+        .await;
+    assert!(found["total"].as_u64().unwrap() >= 1100, "{}", found["total"]);
+}
+
+#[tokio::test]
+#[ignore = "needs jdtls"]
+async fn java_in_a_maven_project() {
+    let project = Project::new(&[
+        ("pom.xml", "<project><dependencies></dependencies></project>"),
+        ("core/src/main/java/shop/Shape.java", "package shop;\npublic class Shape {\n  public static int area(int side) { return side; }\n  public static int edge() { return 1; }\n}\n"),
+        ("app/src/main/java/app/Main.java", "package app;\nclass Main {\n  int size = shop.Shape.area(2);\n  String wrong = 1;\n  int through(lib.Box box) { return box.shape().edge(); }\n}\n"),
+    ])
+    .await;
+    let (main, shape) = ("app/src/main/java/app/Main.java", "core/src/main/java/shop/Shape.java");
+    let check = async || project.client.text("get_diagnostics", json!({ "file_path": main })).await;
+    let checked =
+        eventually("it has indexed", async || Some(check().await).filter(|text| !text.contains("indexing"))).await;
+    assert!(checked.contains("cannot convert from int to String") && checked.contains("only part"), "{checked}");
+    let partial =
+        project.client.error("rename_symbol", json!({ "symbol": "edge", "new_name": "rim", "apply": true })).await;
+    assert!(partial.contains("nothing was renamed"), "{partial}");
+    project.check_rename("area", &[main, shape]).await;
+    assert_eq!(std::fs::read_dir(&project.root).unwrap().count(), 3, "nothing else is written into the project");
 }

@@ -19,6 +19,12 @@ pub async fn local_caller(bus: &Bus, folder: &Path, watch: bool) -> Result<Calle
     let path = std::path::absolute(folder).or_internal("find the folder")?.to_string_lossy().into_owned();
     let mut catalog = catalog::client(bus.channel(&Caller::machine_user("")));
     let source = catalog.open_folder(OpenFolderRequest { path, watch }).await?.into_inner();
+    // A command that runs only the catalog leaves this to one that runs everything.
+    if (bus.is_clustered() || bus.serves("knowledge"))
+        && let Err(error) = Box::pin(crate::workspaces::absorb_predecessors(bus, &source.workspace)).await
+    {
+        tracing::warn!(error = error.message(), "this folder's earlier workspace was not merged in");
+    }
     Ok(Caller { source: source.id, ..Caller::machine_user(&source.workspace) })
 }
 

@@ -4,9 +4,9 @@
 
 use std::ops::Range;
 
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
+use encoding_rs::Encoding;
 use serde_json::Value;
-use sightline_syntax::text::{decode, encoding_of};
+use sightline_syntax::text::{decode, encode, encoding_of, why_unreadable};
 
 use crate::front_matter::{FrontMatter, Property};
 
@@ -23,20 +23,16 @@ pub enum Refusal {
     Yaml(String),
     #[error("`{0}` cannot be changed without touching something else; edit it by hand")]
     Entangled(String),
-    #[error("it is in UTF-32; save it as UTF-8")]
-    Utf32,
+    #[error("it is {0}")]
+    Unreadable(&'static str),
 }
 
 /// Lines to take out, and those to put in their place.
 type Splice = (Range<usize>, Vec<String>);
 
-pub(crate) fn is_utf32(bytes: &[u8]) -> bool {
-    bytes.starts_with(b"\xff\xfe\0\0") || bytes.starts_with(b"\0\0\xfe\xff")
-}
-
 pub fn edit(bytes: &[u8], key: &str, change: Change) -> Result<Vec<u8>, Refusal> {
-    if is_utf32(bytes) {
-        return Err(Refusal::Utf32);
+    if let Some(reason) = why_unreadable(bytes) {
+        return Err(Refusal::Unreadable(reason));
     }
     let text = decode(bytes);
     let before = FrontMatter::parse(&text);
@@ -177,11 +173,7 @@ impl Style {
 
 /// None if the encoding cannot write the new lines.
 fn apply(bytes: &[u8], encoding: &'static Encoding, (range, new_lines): Splice) -> Option<Vec<u8>> {
-    let encode = |text: &str| match encoding {
-        _ if encoding == UTF_16LE => Some(text.encode_utf16().flat_map(u16::to_le_bytes).collect()),
-        _ if encoding == UTF_16BE => Some(text.encode_utf16().flat_map(u16::to_be_bytes).collect()),
-        _ => Some(encoding.encode(text)).filter(|(_, _, lossy)| !lossy).map(|(bytes, ..)| bytes.into_owned()),
-    };
+    let encode = |text: &str| encode(text, encoding);
     let endings: [Vec<u8>; 3] = [encode("\r\n")?, encode("\n")?, encode("\r")?];
     let mut offset = Encoding::for_bom(bytes).map_or(0, |(_, length)| length);
     let (mut starts, mut line_end) = (vec![offset], &endings[1]);

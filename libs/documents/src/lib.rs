@@ -14,6 +14,8 @@ pub mod words;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
+use sightline_files::SourcePath;
+
 /// The most text that one document may hold.
 const MAX_TEXT_BYTES: usize = 8 << 20;
 /// The most that a document's compressed parts may expand to.
@@ -102,10 +104,7 @@ impl Budget {
 
 /// The text in UTF-8 with its own line ends, without a byte order mark.
 pub fn decode_verbatim(bytes: &[u8]) -> String {
-    if edit::is_utf32(bytes) {
-        return sightline_syntax::text::decode(bytes).into_owned();
-    }
-    sightline_syntax::text::encoding_of(bytes).decode(bytes).0.into_owned()
+    sightline_syntax::text::decode_verbatim(bytes).into_owned()
 }
 
 pub fn file_name(path: &str) -> &str {
@@ -124,13 +123,7 @@ pub fn extension(path: &str) -> String {
 
 /// A path argument as a path inside a source, or why it is none.
 pub fn relative_path(given: &str) -> Result<String, String> {
-    let path = given.trim().replace('\\', "/");
-    let parts: Vec<&str> = path.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
-    let has_drive = matches!(path.as_bytes(), [letter, b':', b'/', ..] if letter.is_ascii_alphabetic());
-    if parts.is_empty() || has_drive || parts.contains(&"..") || path.contains('\0') {
-        return Err(format!("`{given}` is not a path inside the source; give one relative to its root, without `..`"));
-    }
-    Ok(parts.join("/"))
+    SourcePath::from_argument(given).map(String::from).map_err(|refusal| refusal.to_string())
 }
 
 /// At most `limit` characters, with a mark if any were cut.

@@ -8,7 +8,7 @@ use crate::edit::{Change, Refusal, edit};
 use crate::front_matter::FrontMatter;
 use crate::markdown::{Note, plain};
 use crate::words::terms;
-use crate::{Format, Unreadable, chunks, extract, relative_path};
+use crate::{Format, Unreadable, chunks, extract};
 
 #[test]
 fn spellings_of_one_word_give_the_same_terms() {
@@ -51,12 +51,6 @@ fn passages_follow_headings_and_lose_no_text() {
     assert!(passages[1..].iter().all(|passage| passage.headings == ["Three"] && passage.span.len() < 1700));
     let words: usize = passages.iter().map(|passage| text[passage.span.clone()].matches("word").count()).sum();
     assert_eq!(words, 900);
-}
-
-#[test]
-fn paths_stay_inside_the_source() {
-    assert_eq!(relative_path("\\a\\./b.md/").unwrap(), "a/b.md");
-    assert!(["", "../a", "a/../../b", "C:\\a"].iter().all(|path| relative_path(path).is_err()));
 }
 
 fn archive(parts: &[(&str, &str)]) -> Vec<u8> {

@@ -1,22 +1,20 @@
 //! Opening a database.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
 use sightline_settings::{Setting, Settings};
+use sqlx::PgPool;
 use sqlx::pool::PoolOptions;
 use sqlx::postgres::PgConnectOptions;
-use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous};
-use sqlx::{PgPool, SqlitePool};
 
-use crate::lock::lock_file;
+use crate::Error;
+use crate::sqlite::SqliteFile;
 
 pub const DATABASE_URL: Setting =
     Setting::new("SIGHTLINE_DATABASE_URL", "A `postgres://` or `sqlite://` URL. Unset: SQLite in the data folder.");
-
-/// How long a writer waits for another process's transaction.
-const BUSY_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// A cheap handle to the connection pools.
 #[derive(Clone)]
@@ -24,10 +22,12 @@ pub struct Db(pub(crate) Backend);
 
 #[derive(Clone)]
 pub(crate) enum Backend {
-    /// SQLite allows one writer, so writers queue here instead of spinning on the file lock.
-    Sqlite { readers: SqlitePool, writer: SqlitePool, locks: PathBuf },
+    Sqlite(Arc<SqliteFile>),
     /// A held lock occupies a connection, so locks have their own pool and cannot starve queries.
-    Postgres { pool: PgPool, locks: PgPool },
+    Postgres {
+        pool: PgPool,
+        locks: PgPool,
+    },
 }
 
 impl Db {
@@ -43,20 +43,8 @@ impl Db {
     }
 
     pub async fn sqlite(path: &Path) -> anyhow::Result<Db> {
-        let failure = || format!("cannot open the store {}", path.display());
-        let locks = path.with_extension("locks");
-        std::fs::create_dir_all(&locks).with_context(failure)?;
-        // Switching to WAL does not wait for other processes, so they take turns.
-        let _opening = lock_file(&locks, "open").await.with_context(failure)?;
-        let options = SqliteConnectOptions::new().filename(path).busy_timeout(BUSY_TIMEOUT);
-        let writing = (options.clone().create_if_missing(true).page_size(16384))
-            .journal_mode(SqliteJournalMode::Wal)
-            .synchronous(SqliteSynchronous::Normal)
-            .pragma("journal_size_limit", "16777216");
-        let pool =
-            |size| PoolOptions::new().max_connections(size).acquire_timeout(BUSY_TIMEOUT).test_before_acquire(false);
-        let writer = pool(1).idle_timeout(None).max_lifetime(None).connect_with(writing).await.with_context(failure)?;
-        Ok(Db(Backend::Sqlite { readers: pool(4).connect_lazy_with(options.read_only(true)), writer, locks }))
+        let file = SqliteFile::open(path).await.with_context(|| format!("cannot open the store {}", path.display()))?;
+        Ok(Db(Backend::Sqlite(Arc::new(file))))
     }
 
     pub async fn postgres(url: &str) -> anyhow::Result<Db> {
@@ -65,6 +53,16 @@ impl Db {
         let pool = |size| PoolOptions::new().max_connections(size).acquire_timeout(Duration::from_secs(15));
         let locks = pool(32).idle_timeout(Duration::from_secs(30)).connect_lazy_with(options.clone());
         Ok(Db(Backend::Postgres { pool: pool(8).connect_with(options).await.context(failure)?, locks }))
+    }
+
+    /// Reads a whole SQLite file to find damage. Postgres looks after itself.
+    pub async fn check_integrity(&self) -> crate::Result<()> {
+        if self.is_postgres() {
+            return Ok(());
+        }
+        let verdict: Option<String> =
+            self.first("PRAGMA quick_check(1)", Vec::new()).await?.map(|row| row.get(0)).transpose()?;
+        verdict.filter(|verdict| verdict != "ok").map_or(Ok(()), |fault| Err(Error::Damaged(fault.replace('\n', " "))))
     }
 
     pub fn is_postgres(&self) -> bool {

@@ -4,15 +4,18 @@
 //! and times (milliseconds since 1970) are `BIGINT`s. Text sorts by byte on both.
 
 mod connect;
+mod error;
 mod lock;
 mod migrate;
 mod seal;
 mod sql;
+mod sqlite;
 #[cfg(test)]
 mod tests;
 mod value;
 
 pub use connect::{DATABASE_URL, Db};
+pub use error::Error;
 pub use lock::Lock;
 pub use seal::{LazySealer, SECRET_KEY, Sealer};
 use sightline_settings::Setting;
@@ -23,42 +26,8 @@ pub const SETTINGS: &[Setting] = &[DATABASE_URL, SECRET_KEY];
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("the database failed: {0}")]
-    Sql(#[from] sqlx::Error),
-    #[error("the store's folder cannot be used: {0}")]
-    Io(#[from] std::io::Error),
-    #[error(
-        "this store was written by a newer Sightline ({service} format {found}; this version knows {known}). \
-         Upgrade Sightline, or choose another store with SIGHTLINE_DATA"
-    )]
-    TooNew { service: &'static str, found: usize, known: usize },
-    #[error("a stored secret cannot be opened: SIGHTLINE_SECRET_KEY is not the key that sealed it")]
-    WrongKey,
-}
-
-impl Error {
-    /// Whether a `UNIQUE` or `PRIMARY KEY` constraint refused the statement.
-    pub fn is_duplicate(&self) -> bool {
-        matches!(self, Error::Sql(sqlx::Error::Database(error)) if error.is_unique_violation())
-    }
-}
-
-impl From<Error> for tonic::Status {
-    fn from(error: Error) -> tonic::Status {
-        let code = match &error {
-            Error::Sql(sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut) => tonic::Code::Unavailable,
-            // Postgres's class 57P: it is stopping or starting.
-            Error::Sql(sqlx::Error::Database(error)) if error.code().is_some_and(|code| code.starts_with("57P")) => {
-                tonic::Code::Unavailable
-            }
-            Error::TooNew { .. } | Error::WrongKey => tonic::Code::FailedPrecondition,
-            Error::Sql(_) | Error::Io(_) => tonic::Code::Internal,
-        };
-        tonic::Status::new(code, error.to_string())
-    }
-}
+/// Boxed, so that sqlx is compiled here, and not again in each service that awaits a statement.
+pub type Pending<'a, T, E = Error> = std::pin::Pin<Box<dyn Future<Output = Result<T, E>> + Send + 'a>>;
 
 pub fn new_id() -> String {
     uuid::Uuid::new_v4().to_string()

@@ -3,7 +3,8 @@
 use sqlx::{AssertSqlSafe, Postgres, Sqlite, Transaction};
 
 use crate::connect::{Backend, Db};
-use crate::{Result, Row, Value};
+use crate::sqlite::WriteLock;
+use crate::{Pending, Result, Row, Value};
 
 /// Parameters in one statement. SQLite looks each `$n` up in a list, so more would cost quadratic time.
 const MAX_PARAMETERS: usize = 400;
@@ -33,22 +34,33 @@ fn in_chunks(sql: &str, fixed: &[Value], items: Vec<Value>) -> Vec<(String, Vec<
 
 impl Db {
     /// Runs a statement that changes data, and returns how many rows it changed.
-    pub async fn execute(&self, sql: &str, parameters: Vec<Value>) -> Result<u64> {
-        Ok(match &self.0 {
-            Backend::Sqlite { writer, .. } => bound!(sql, parameters).execute(writer).await?.rows_affected(),
-            Backend::Postgres { pool, .. } => bound!(sql, parameters).execute(pool).await?.rows_affected(),
+    pub fn execute<'a>(&'a self, sql: &'a str, parameters: Vec<Value>) -> Pending<'a, u64> {
+        Box::pin(async move {
+            Ok(match &self.0 {
+                Backend::Sqlite(file) => {
+                    let _lock = file.lock_for_writing().await?;
+                    bound!(sql, parameters).execute(&file.writer).await?.rows_affected()
+                }
+                Backend::Postgres { pool, .. } => bound!(sql, parameters).execute(pool).await?.rows_affected(),
+            })
         })
     }
 
     /// Runs a query. `RETURNING` needs a transaction.
-    pub async fn all(&self, sql: &str, parameters: Vec<Value>) -> Result<Vec<Row>> {
-        Ok(match &self.0 {
-            Backend::Sqlite { readers, .. } => {
-                bound!(sql, parameters).fetch_all(readers).await?.into_iter().map(Row::Sqlite).collect()
-            }
-            Backend::Postgres { pool, .. } => {
-                bound!(sql, parameters).fetch_all(pool).await?.into_iter().map(Row::Postgres).collect()
-            }
+    pub fn all<'a>(&'a self, sql: &'a str, parameters: Vec<Value>) -> Pending<'a, Vec<Row>> {
+        Box::pin(async move {
+            Ok(match &self.0 {
+                Backend::Sqlite(file) => {
+                    let rows = bound!(sql, parameters).fetch_all(&file.readers).await;
+                    rows.map_err(|error| file.check_in_place().err().unwrap_or(error.into()))?
+                        .into_iter()
+                        .map(Row::Sqlite)
+                        .collect()
+                }
+                Backend::Postgres { pool, .. } => {
+                    bound!(sql, parameters).fetch_all(pool).await?.into_iter().map(Row::Postgres).collect()
+                }
+            })
         })
     }
 
@@ -66,36 +78,45 @@ impl Db {
     }
 
     /// Starts a writing transaction. On SQLite it is the only writer, so use it, not the `Db`, until it ends.
-    pub async fn begin(&self) -> Result<Tx> {
-        Ok(match &self.0 {
-            Backend::Sqlite { writer, .. } => Tx::Sqlite(writer.begin_with("BEGIN IMMEDIATE").await?),
-            Backend::Postgres { pool, .. } => Tx::Postgres(pool.begin().await?),
+    pub fn begin(&self) -> Pending<'_, Tx> {
+        Box::pin(async move {
+            Ok(match &self.0 {
+                Backend::Sqlite(file) => {
+                    let lock = file.lock_for_writing().await?;
+                    Tx::Sqlite(file.writer.begin_with("BEGIN IMMEDIATE").await?, lock)
+                }
+                Backend::Postgres { pool, .. } => Tx::Postgres(pool.begin().await?),
+            })
         })
     }
 }
 
 /// Rolled back unless committed.
 pub enum Tx {
-    Sqlite(Transaction<'static, Sqlite>),
+    Sqlite(Transaction<'static, Sqlite>, WriteLock),
     Postgres(Transaction<'static, Postgres>),
 }
 
 impl Tx {
-    pub async fn execute(&mut self, sql: &str, parameters: Vec<Value>) -> Result<u64> {
-        Ok(match self {
-            Tx::Sqlite(tx) => bound!(sql, parameters).execute(&mut **tx).await?.rows_affected(),
-            Tx::Postgres(tx) => bound!(sql, parameters).execute(&mut **tx).await?.rows_affected(),
+    pub fn execute<'a>(&'a mut self, sql: &'a str, parameters: Vec<Value>) -> Pending<'a, u64> {
+        Box::pin(async move {
+            Ok(match self {
+                Tx::Sqlite(tx, _) => bound!(sql, parameters).execute(&mut **tx).await?.rows_affected(),
+                Tx::Postgres(tx) => bound!(sql, parameters).execute(&mut **tx).await?.rows_affected(),
+            })
         })
     }
 
-    pub async fn all(&mut self, sql: &str, parameters: Vec<Value>) -> Result<Vec<Row>> {
-        Ok(match self {
-            Tx::Sqlite(tx) => {
-                bound!(sql, parameters).fetch_all(&mut **tx).await?.into_iter().map(Row::Sqlite).collect()
-            }
-            Tx::Postgres(tx) => {
-                bound!(sql, parameters).fetch_all(&mut **tx).await?.into_iter().map(Row::Postgres).collect()
-            }
+    pub fn all<'a>(&'a mut self, sql: &'a str, parameters: Vec<Value>) -> Pending<'a, Vec<Row>> {
+        Box::pin(async move {
+            Ok(match self {
+                Tx::Sqlite(tx, _) => {
+                    bound!(sql, parameters).fetch_all(&mut **tx).await?.into_iter().map(Row::Sqlite).collect()
+                }
+                Tx::Postgres(tx) => {
+                    bound!(sql, parameters).fetch_all(&mut **tx).await?.into_iter().map(Row::Postgres).collect()
+                }
+            })
         })
     }
 
@@ -124,17 +145,22 @@ impl Tx {
         Ok(())
     }
 
-    pub async fn commit(self) -> Result<()> {
-        match self {
-            Tx::Sqlite(tx) => tx.commit().await?,
-            Tx::Postgres(tx) => tx.commit().await?,
-        }
-        Ok(())
+    pub fn commit(self) -> Pending<'static, ()> {
+        Box::pin(async move {
+            match self {
+                Tx::Sqlite(tx, lock) => {
+                    tx.commit().await?;
+                    lock.file.check_in_place()?;
+                }
+                Tx::Postgres(tx) => tx.commit().await?,
+            }
+            Ok(())
+        })
     }
 
     pub(crate) async fn run_script(&mut self, script: &str) -> Result<()> {
         match self {
-            Tx::Sqlite(tx) => _ = sqlx::raw_sql(AssertSqlSafe(script)).execute(&mut **tx).await?,
+            Tx::Sqlite(tx, _) => _ = sqlx::raw_sql(AssertSqlSafe(script)).execute(&mut **tx).await?,
             Tx::Postgres(tx) => {
                 let script = script
                     .replace(" BLOB", " BYTEA")

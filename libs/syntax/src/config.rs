@@ -21,7 +21,7 @@ pub static NODE_PROJECT: Config = Config {
     reads: |name| {
         matches!(name, "package.json" | "jsconfig.json") || name.starts_with("tsconfig") && name.ends_with(".json")
     },
-    parse: |text| serde_json::from_str(&strict_json(text)).ok(),
+    parse: |text| jsonc_parser::parse_to_serde_value(text, &jsonc_parser::ParseOptions::default()).ok(),
     kept: &[
         "name",
         "main",
@@ -137,31 +137,4 @@ impl Rules for ConfigRules {
         let configs = [&NODE_PROJECT, &GO_MODULE, &CARGO_MANIFEST].into_iter().filter(|config| config.reads(path));
         configs.filter_map(|config| Some(config.key(facts.setting(config.named_by)?))).collect()
     }
-}
-
-/// Without the comments and trailing commas that `tsconfig.json` may have.
-fn strict_json(text: &str) -> String {
-    let (mut strict, mut rest) = (String::new(), text);
-    while let Some(letter) = rest.chars().next() {
-        if rest.starts_with("//") || rest.starts_with("/*") {
-            rest =
-                rest[2..].split_once(if rest.starts_with("//") { "\n" } else { "*/" }).map_or("", |(_, after)| after);
-            continue;
-        }
-        let mut length = letter.len_utf8();
-        if letter == '"' {
-            let mut escaped = false;
-            let close = rest[1..].find(|letter| {
-                let was_escaped = escaped;
-                escaped = !was_escaped && letter == '\\';
-                !was_escaped && letter == '"'
-            });
-            length = close.map_or(rest.len(), |close| close + 2);
-        } else if matches!(letter, '}' | ']') {
-            strict.truncate(strict.trim_end().trim_end_matches(',').len());
-        }
-        strict.push_str(&rest[..length]);
-        rest = &rest[length..];
-    }
-    strict
 }

@@ -10,6 +10,7 @@ pub const MAX_FILE_BYTES: Setting = Setting::new(
 .or("4194304");
 
 const DOCUMENTS: [&str; 3] = ["pdf", "docx", "xlsx"];
+const PROSE: [&str; 8] = ["md", "markdown", "mdx", "rst", "adoc", "txt", "csv", "json"];
 /// Known to be binary without reading them.
 const BINARIES: [&str; 36] = [
     "7z", "a", "avif", "bz2", "class", "dll", "dylib", "exe", "gif", "gz", "ico", "jar", "jpeg", "jpg", "mo", "mov",
@@ -49,7 +50,7 @@ impl Admission {
 
     /// Changes when the same file could be judged otherwise.
     pub fn fingerprint(self) -> String {
-        format!("admission/1/{}", self.max_file_bytes)
+        format!("admission/2/{}", self.max_file_bytes)
     }
 
     pub fn largest_file(self) -> u64 {
@@ -81,8 +82,12 @@ impl Admission {
             Err(error) => return entry.skipped(format!("unreadable: {}", error.kind())),
         };
         let extension = name_and_extension(&entry.file.path).1;
-        if !DOCUMENTS.contains(&extension.as_str()) && sightline_syntax::text::is_binary(&content) {
-            return entry.skipped("binary");
+        if !DOCUMENTS.contains(&extension.as_str())
+            && let Some(reason) = sightline_syntax::text::why_unreadable(&content)
+        {
+            let should_be_text =
+                PROSE.contains(&extension.as_str()) || sightline_syntax::language_of(&entry.file.path).is_some();
+            return entry.skipped(if should_be_text || reason.contains("UTF-32") { reason } else { "binary" });
         }
         if BUNDLES.contains(&extension.as_str()) && is_minified(&content) {
             return entry.skipped("minified");

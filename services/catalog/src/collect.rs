@@ -62,7 +62,9 @@ impl Catalog {
     async fn sweep(&self) -> Result<()> {
         self.remove_unused_personal_sources().await?;
         for row in self.db.all("SELECT id FROM workspaces", params![]).await? {
-            self.collect_contents(&row.get::<String>(0)?, now_ms() - ORPHAN_GRACE_MS).await?;
+            let workspace: String = row.get(0)?;
+            self.forget_removed_worktrees(&workspace).await?;
+            self.collect_contents(&workspace, now_ms() - ORPHAN_GRACE_MS).await?;
         }
         self.db.execute("DELETE FROM audit WHERE at < $1", params![now_ms() - AUDIT_MEMORY_MS]).await?;
         self.db.execute("DELETE FROM removals WHERE removed_at < $1", params![now_ms() - REMOVAL_MEMORY_MS]).await?;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use futures::StreamExt;
 use sightline_bus::Events;
-use sightline_proto::catalog::{FactKey, FactKeys, File};
+use sightline_proto::catalog::{Blob, FactKey, FactKeys, File};
 use sightline_proto::common::Progress;
 use sightline_proto::{OrInternal, Status};
 use tokio::sync::watch;
@@ -42,6 +42,7 @@ pub struct Ingest<'a> {
     awaited: HashSet<FactKey>,
     parsed: u64,
     done: Events<FactKeys>,
+    failures: Events<Blob>,
 }
 
 pub fn fact_key(file: &File) -> Option<FactKey> {
@@ -57,6 +58,7 @@ impl<'a> Ingest<'a> {
         progress: &'a watch::Sender<Progress>,
     ) -> Result<Ingest<'a>> {
         let done = catalog.bus.subscribe(&jobs::done_topic(&record.source.workspace)).await?;
+        let failures = catalog.bus.subscribe(&jobs::failure_topic(&record.source.workspace)).await?;
         Ok(Ingest {
             catalog,
             record,
@@ -66,6 +68,7 @@ impl<'a> Ingest<'a> {
             awaited: HashSet::new(),
             parsed: 0,
             done,
+            failures,
         })
     }
 
@@ -180,7 +183,11 @@ impl<'a> Ingest<'a> {
         let mut last_progress = Instant::now();
         while !self.awaited.is_empty() {
             let before = self.awaited.len();
-            match tokio::time::timeout(RESEND_AFTER, self.done.next()).await {
+            let done = tokio::select! {
+                done = tokio::time::timeout(RESEND_AFTER, self.done.next()) => done,
+                Some(failure) = self.failures.next() => return Err(Status::data_loss(failure.problem())),
+            };
+            match done {
                 Ok(Some(done)) => done.keys.iter().for_each(|key| _ = self.awaited.remove(key)),
                 _ if last_progress.elapsed() > GIVE_UP_AFTER => {
                     return Err(Status::unavailable(

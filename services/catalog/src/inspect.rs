@@ -11,12 +11,17 @@ use crate::{Catalog, Result};
 impl Catalog {
     pub async fn inspect(&self, caller: &Caller, _: Empty) -> Result<Inspection> {
         let mut sources = Vec::new();
+        // These go when the workspace is next opened.
+        let removed = self.removed_worktrees(&caller.workspace).await?;
         for record in self.visible_records(caller).await? {
-            sources.push(self.state_of(caller, record).await?);
+            if removed.iter().all(|source| source.id != record.source.id) {
+                sources.push(self.state_of(caller, record).await?);
+            }
         }
+        let superseded_by = self.superseding(&caller.workspace).await?.filter(|_| caller.local).map(|other| other.name);
         let queued =
             self.db.first("SELECT COUNT(*) FROM jobs WHERE workspace = $1", params![&caller.workspace]).await?;
-        Ok(Inspection { sources, queued: queued.map_or(Ok(0), |row| row.unsigned(0))? })
+        Ok(Inspection { sources, superseded_by, queued: queued.map_or(Ok(0), |row| row.unsigned(0))? })
     }
 
     pub async fn measure_backlog(&self, _: &Caller, _: Empty) -> Result<Backlog> {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use sightline_proto::catalog::{Blob, Claim, Extractions, FactKey, FactKeys, Hashes, IndexJob};
 use sightline_proto::common::Empty;
-use sightline_proto::{Caller, topics};
+use sightline_proto::{Caller, Code, topics};
 use sightline_store::{Tx, params};
 
 use crate::contents::{extractor, hash_values};
@@ -19,6 +19,14 @@ const SET_ASIDE_AFTER: u64 = 5;
 pub fn done_topic(workspace: &str) -> String {
     format!("facts.{workspace}")
 }
+
+/// Carries a [`Blob`] whose problem says why no facts can be stored.
+pub fn failure_topic(workspace: &str) -> String {
+    format!("facts-failed.{workspace}")
+}
+
+/// How many attempts this process has begun at each file that still lacks facts, by workspace.
+pub type InFlight = HashMap<(String, FactKey), u64>;
 
 pub async fn record(tx: &mut Tx, workspace: &str, keys: &[FactKey]) -> Result<()> {
     let mut keys: Vec<&FactKey> = keys.iter().collect();
@@ -52,7 +60,37 @@ impl Catalog {
         Ok(keys.into_iter().filter_map(with_attempts).collect())
     }
 
+    /// An attempt that ends because the process was asked to stop, or the disk is full, says nothing against its file.
+    pub async fn excuse_attempts_in_flight(self) {
+        let in_flight = std::mem::take(&mut *self.attempts_in_flight.lock());
+        for ((workspace, key), count) in in_flight {
+            let excuse = "UPDATE jobs SET attempts = attempts - $4
+                          WHERE workspace = $1 AND hash = $2 AND extractor = $3 AND attempts >= $4";
+            if self.db.execute(excuse, params![workspace, key.hash, extractor(&key.language), count]).await.is_err() {
+                return;
+            }
+        }
+    }
+
+    /// Tells the syncs that await facts of a failure that sending their jobs again would not mend.
+    async fn announcing_failure<T>(&self, workspace: &str, outcome: Result<T>) -> Result<T> {
+        if let Some(error) = outcome.as_ref().err().filter(|error| error.code() == Code::DataLoss) {
+            let failure = Blob { data: Vec::new(), problem: Some(error.message().to_owned()) };
+            self.clone().excuse_attempts_in_flight().await;
+            self.bus.publish(&failure_topic(workspace), &failure).await;
+        }
+        outcome
+    }
+
     pub async fn claim_job(&self, caller: &Caller, FactKeys { keys }: FactKeys) -> Result<Claim> {
+        self.announcing_failure(&caller.workspace, self.claim(caller, keys).await).await
+    }
+
+    pub async fn put_facts(&self, caller: &Caller, extractions: Extractions) -> Result<Empty> {
+        self.announcing_failure(&caller.workspace, self.store_facts(caller, extractions).await).await
+    }
+
+    async fn claim(&self, caller: &Caller, keys: Vec<FactKey>) -> Result<Claim> {
         let workspace = &caller.workspace;
         let alone = keys.len() == 1;
         let mut claimed = Vec::new();
@@ -60,12 +98,17 @@ impl Catalog {
             if attempts >= SET_ASIDE_AFTER {
                 let problem = format!("set aside after {attempts} attempts, none of which finished");
                 let facts = vec![Blob { data: Vec::new(), problem: Some(problem) }];
-                self.put_facts(caller, Extractions { keys: vec![key], facts }).await?;
+                self.store_facts(caller, Extractions { keys: vec![key], facts }).await?;
             } else if attempts >= ALONE_AFTER && !alone {
                 self.send_job(workspace, vec![key]).await?;
             } else {
                 claimed.push(key);
             }
+        }
+        // In a cluster the indexer is another process, and goes on when this one stops.
+        if !self.bus.is_clustered() {
+            let mut in_flight = self.attempts_in_flight.lock();
+            claimed.iter().for_each(|key| *in_flight.entry((workspace.clone(), key.clone())).or_default() += 1);
         }
         let mut tx = self.db.begin().await?;
         for (language, hashes) in by_language(&claimed) {
@@ -78,7 +121,7 @@ impl Catalog {
         Ok(Claim { keys: claimed, contents: self.get_contents(caller, Hashes { hashes }).await?.blobs })
     }
 
-    pub async fn put_facts(&self, caller: &Caller, Extractions { keys, facts }: Extractions) -> Result<Empty> {
+    async fn store_facts(&self, caller: &Caller, Extractions { keys, facts }: Extractions) -> Result<Empty> {
         let workspace = &caller.workspace;
         let mut tx = self.db.begin().await?;
         for (language, hashes) in by_language(&keys) {
@@ -91,6 +134,7 @@ impl Catalog {
         tx.insert_all("INSERT INTO facts VALUES {} ON CONFLICT DO NOTHING", keys.iter().zip(facts).map(row).collect())
             .await?;
         tx.commit().await?;
+        keys.iter().for_each(|key| _ = self.attempts_in_flight.lock().remove(&(workspace.clone(), key.clone())));
         self.bus.publish(&done_topic(workspace), &FactKeys { keys }).await;
         Ok(Empty {})
     }

@@ -7,9 +7,11 @@ mod collect;
 mod contents;
 mod folder;
 mod git;
+mod homes;
 mod ingest;
 mod inspect;
 mod jobs;
+mod merge;
 mod personal;
 mod push;
 mod revisions;
@@ -19,6 +21,7 @@ mod sync;
 #[cfg(test)]
 mod tests;
 mod tokens;
+mod watermarks;
 mod workspaces;
 
 use std::collections::HashMap;
@@ -40,7 +43,7 @@ const ALLOWED_FOLDERS: Setting =
     Setting::new("SIGHTLINE_ALLOWED_FOLDERS", "Folders of the host that remote callers may add as sources.");
 pub const SETTINGS: &[Setting] = &[admission::MAX_FILE_BYTES, POLL_FOLDERS, ALLOWED_FOLDERS, git::POLL_SECONDS];
 
-const MIGRATIONS: &[&str] = &[include_str!("../migrations/1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("../migrations/1.sql"), include_str!("../migrations/2.sql")];
 
 type Result<T, E = Status> = std::result::Result<T, E>;
 
@@ -56,6 +59,7 @@ struct Catalog {
     guard: Guard,
     sealer: Arc<LazySealer>,
     trackers: Arc<Mutex<HashMap<String, Arc<sync::Tracker>>>>,
+    attempts_in_flight: Arc<Mutex<jobs::InFlight>>,
 }
 
 pub async fn start(bus: &Bus, db: &Db, settings: &Settings) -> anyhow::Result<()> {
@@ -74,14 +78,18 @@ pub async fn start(bus: &Bus, db: &Db, settings: &Settings) -> anyhow::Result<()
         guard: Guard::new(settings)?,
         sealer: Arc::new(LazySealer::new(settings, bus.is_clustered())),
         trackers: Arc::default(),
+        attempts_in_flight: Arc::default(),
     };
+    catalog.skip_used_revisions().await?;
+    bus.on_stop(catalog.clone().excuse_attempts_in_flight());
     bus.serve(sightline_proto::catalog::server(catalog.clone())).await?;
     bus.spawn(catalog.clone().collect_periodically());
     bus.spawn(catalog.clone().poll_git(settings.require(git::POLL_SECONDS)?));
     bus.on_removal(move |removals| {
         catalog.trackers.lock().retain(|source, _| !removals.sources.contains(source));
         for source in &removals.sources {
-            // Only a git source has one.
+            let _ = std::fs::remove_file(catalog.watermark_file(source));
+            // Only a git source or a partial clone has one.
             let _ = std::fs::remove_dir_all(catalog.mirror_folder(source));
         }
         std::future::ready(Ok(()))

@@ -3,6 +3,7 @@
 
 use std::collections::HashSet;
 
+use sightline_files::SourcePath;
 use sightline_proto::catalog::{Content, Contents, File, Hashes, Manifest, Source, SyncReport};
 use sightline_proto::common::Empty;
 use sightline_proto::{Caller, Status};
@@ -14,13 +15,6 @@ use crate::ingest::Counts;
 use crate::sources::PUSHED;
 use crate::sync::Scope;
 use crate::{Catalog, Result, check_name};
-
-/// A path that stays inside a checkout, wherever one is made.
-pub fn is_safe_path(path: &str) -> bool {
-    path.len() <= 2000
-        && !path.contains('\0')
-        && path.split('/').all(|part| !matches!(part, "" | "." | "..") && !part.eq_ignore_ascii_case(".git"))
-}
 
 fn owner<'a>(caller: &'a Caller, manifest: &Manifest) -> Option<&'a String> {
     manifest.personal.then_some(&caller.subject)
@@ -47,7 +41,7 @@ impl Catalog {
         let check = |file: File| {
             let refuse =
                 |why: &str| Err(Status::invalid_argument(format!("the manifest's entry `{}` {why}", file.path)));
-            if !is_safe_path(&file.path) {
+            if SourcePath::new(&file.path).is_err() {
                 return refuse("is not a plain relative path");
             }
             if !paths.insert(file.path.clone()) {

@@ -116,6 +116,7 @@ impl Catalog {
         tx.insert_all(insert, change.written.into_iter().map(row).collect()).await?;
         crate::collect::old_revisions(&mut tx, source, revision).await?;
         tx.commit().await?;
+        self.raise_watermark(&source.id, revision);
         self.bus.publish(topics::REVISION, &sightline_proto::catalog::Source { revision, ..source.clone() }).await;
         Ok(())
     }

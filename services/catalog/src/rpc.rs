@@ -11,6 +11,8 @@ rpcs! {
         find_workspace(WorkspaceName) -> Workspace;
         remove_workspace(WorkspaceName) -> Empty;
         move_workspace(MoveWorkspaceRequest) -> Workspace;
+        begin_merge(BeginMergeRequest) -> MergedSources;
+        finish_merge(FinishMergeRequest) -> Empty;
         list_removals(Empty) -> Removals;
         create_token(CreateTokenRequest) -> NewToken;
         list_tokens(Empty) -> Tokens;
@@ -36,6 +38,7 @@ rpcs! {
         read_file(ReadFileRequest) -> FileContent;
         compare(CompareRequest) -> Comparison;
         recent_authors(AuthorsRequest) -> Authors;
+        locate_in_repository(SourceSelector) -> RepositoryPath;
         get_contents(Hashes) -> Blobs;
         get_facts(FactKeys) -> Blobs;
         claim_job(FactKeys) -> Claim;

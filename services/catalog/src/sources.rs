@@ -145,6 +145,10 @@ impl Catalog {
             workspace => workspace.to_owned(),
         };
         let mut record = self.folder_source(&workspace, &root).await?;
+        let tidied = self.remember_folder(&record.source).await.and(self.forget_removed_worktrees(&workspace).await);
+        if let Err(error) = tidied {
+            tracing::warn!(error = error.message(), "the workspace's folders are looked over at the next start");
+        }
         if request.watch {
             if !record.source.watched {
                 self.db.execute("UPDATE sources SET watch = 1 WHERE id = $1", params![&record.source.id]).await?;

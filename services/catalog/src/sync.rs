@@ -222,7 +222,9 @@ impl Catalog {
         let outcome = outcome.await;
         let stale = outcome.as_ref().err().map(Status::message);
         if stale != record.source.stale.as_deref() {
-            self.db.execute("UPDATE sources SET stale = $2 WHERE id = $1", params![&source.id, stale]).await?;
+            let noted =
+                self.db.execute("UPDATE sources SET stale = $2 WHERE id = $1", params![&source.id, stale]).await;
+            return outcome.and_then(|counts| Ok(noted.map(|_| counts)?));
         }
         outcome
     }

@@ -1,5 +1,6 @@
 //! Embedding over HTTP: OpenAI's API, which LM Studio also speaks, and Ollama's.
 
+use std::net::IpAddr;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
@@ -64,6 +65,11 @@ enum Failure {
     Fatal(anyhow::Error),
 }
 
+fn is_on_loopback(url: &str) -> bool {
+    let host = Url::parse(url).ok().and_then(|url| Some(url.host_str()?.trim_matches(['[', ']']).to_owned()));
+    host.is_some_and(|host| host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback()))
+}
+
 impl Provider {
     pub fn new(api: Api, url: Option<&str>, model: Option<&str>, key: Option<&str>) -> Result<Provider> {
         // No default leaves this machine: notes go elsewhere only when a URL says so.
@@ -98,7 +104,18 @@ impl Provider {
         if self.dimensions.load(Relaxed) == 0 {
             self.request(&["probe"], true).await.map_err(|failure| self.explain(failure))?;
         }
-        Ok(format!("{}/{}/{}", self.name(), self.model, self.dimensions.load(Relaxed)))
+        // Vectors that were made without the prefixes are not to be mixed with these.
+        let mark = if self.task_prefix(true).is_empty() { "" } else { "+tasks" };
+        Ok(format!("{}/{}{mark}/{}", self.name(), self.model, self.dimensions.load(Relaxed)))
+    }
+
+    /// Nomic's models are trained with these, and no server adds them.
+    fn task_prefix(&self, is_query: bool) -> &'static str {
+        match self.model.contains("nomic-embed-text") {
+            true if is_query => "search_query: ",
+            true => "search_document: ",
+            false => "",
+        }
     }
 
     /// A text that the provider refuses gets an empty vector, and costs the others nothing.
@@ -150,6 +167,8 @@ impl Provider {
     }
 
     async fn send(&self, texts: &[&str], is_query: bool) -> Result<Vec<Vec<f32>>, Failure> {
+        let texts: &[String] =
+            &texts.iter().map(|text| [self.task_prefix(is_query), text].concat()).collect::<Vec<_>>();
         let mut vectors = Vec::new();
         if self.takes_batches.load(Relaxed) {
             let path = if self.api == Api::Ollama { "api/embed" } else { "embeddings" };
@@ -177,9 +196,10 @@ impl Provider {
     async fn post(&self, path: &str, body: Value, is_query: bool) -> Result<Vec<Vec<f32>>, Failure> {
         let lost = |error: reqwest::Error| Failure::Busy(error.without_url().into(), None);
         if self.client.get().is_none() {
-            let _ = self
-                .client
-                .set(reqwest::Client::builder().connect_timeout(Duration::from_secs(3)).build().map_err(lost)?);
+            let builder = reqwest::Client::builder().connect_timeout(Duration::from_secs(3));
+            // A proxy would look for the server on its own machine, and would see the notes.
+            let builder = if is_on_loopback(&self.url) { builder.no_proxy() } else { builder };
+            let _ = self.client.set(builder.build().map_err(lost)?);
         }
         let client = self.client.get().expect("it was just set");
         let mut request = client.post(format!("{}/{path}", self.url)).json(&body);

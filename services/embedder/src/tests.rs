@@ -80,7 +80,9 @@ async fn both_of_ollamas_apis_work() {
     });
     for routes in [Router::new().route("/api/embeddings", single), Router::new().route("/api/embed", batch)] {
         let mut embedder = embedder(Settings::default().with(PROVIDER, "ollama").with(URL, listen(routes).await)).await;
-        assert_eq!(lengths(&embed(&mut embedder, &["a", "bbb"]).await.unwrap()), [Some(1), Some(3)]);
+        // The default model is Nomic's, which wants to be told the task.
+        let prefix = "search_document: ".len();
+        assert_eq!(lengths(&embed(&mut embedder, &["a", "bbb"]).await.unwrap()), [Some(prefix + 1), Some(prefix + 3)]);
     }
 }
 

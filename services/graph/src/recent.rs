@@ -1,47 +1,29 @@
-//! A small cache that forgets what was used longest ago.
+//! An LRU cache that requests share.
 
 use std::hash::Hash;
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 
+use lru::LruCache;
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
 
 #[derive(Clone)]
-pub struct Recent<K, V> {
-    capacity: usize,
-    /// A clock, and each entry with the time of its last use.
-    state: Arc<Mutex<State<K, V>>>,
-}
-
-type State<K, V> = (u64, FxHashMap<K, (u64, V)>);
+pub struct Recent<K: Eq + Hash, V>(Arc<Mutex<LruCache<K, V>>>);
 
 impl<K: Eq + Hash, V: Clone> Recent<K, V> {
     pub fn new(capacity: usize) -> Recent<K, V> {
-        Recent { capacity, state: Arc::default() }
+        Recent(Arc::new(Mutex::new(LruCache::sparse(NonZeroUsize::new(capacity).unwrap_or(NonZeroUsize::MIN)))))
     }
 
     pub fn get(&self, key: &K) -> Option<V> {
-        let (clock, entries) = &mut *self.state.lock();
-        let (used, value) = entries.get_mut(key)?;
-        *clock += 1;
-        *used = *clock;
-        Some(value.clone())
+        self.0.lock().get(key).cloned()
     }
 
     pub fn get_or_insert_with(&self, key: K, make: impl FnOnce() -> V) -> V {
-        let (clock, entries) = &mut *self.state.lock();
-        *clock += 1;
-        let (used, value) = entries.entry(key).or_insert_with(|| (0, make()));
-        *used = *clock;
-        let value = value.clone();
-        if entries.len() > self.capacity {
-            let oldest = entries.values().map(|(used, _)| *used).min();
-            entries.retain(|_, (used, _)| Some(*used) != oldest);
-        }
-        value
+        self.0.lock().get_or_insert(key, make).clone()
     }
 
     pub fn retain(&self, keep: impl Fn(&K) -> bool) {
-        self.state.lock().1.retain(|key, _| keep(key));
+        self.0.lock().retain(|key, _| keep(key));
     }
 }

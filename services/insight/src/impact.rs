@@ -3,18 +3,15 @@
 use std::collections::HashSet;
 
 use sightline_paging::Cursor;
-use sightline_proto::catalog::{self, CompareRequest, Comparison, FileChange, ReadFileRequest, Source};
+use sightline_proto::catalog::{self, Comparison, Source};
 use sightline_proto::common::Empty;
 use sightline_proto::graph::{self, ReachRequest, Reached, Selector, Symbol};
 use sightline_proto::insight::{Entry, ImpactReport, ImpactRequest};
-use sightline_proto::{Caller, Code, Status};
-use sightline_syntax::{language_of, text::decode};
+use sightline_proto::{Caller, Status};
 
-use crate::diff::{self, Patch};
+use crate::changes::{self, Changes, MAX_CHANGED_FILES};
 use crate::{InsightService, Result, render};
 
-/// Past this, a diff's files are only counted.
-const MAX_CHANGED_FILES: usize = 1000;
 const MAX_OTHER_SOURCES: usize = 20;
 
 fn entries(symbols: &[Symbol], source: &str) -> Vec<Entry> {
@@ -39,12 +36,14 @@ impl InsightService {
         let cursor = Cursor::parse(&request.cursor)?;
         let source = self.source(caller, &request.source_name).await?;
         let mut report = ImpactReport { source_name: source.name.clone(), ..ImpactReport::default() };
-        let Comparison { changes, others } = self.changes(caller, &source, &request, &mut report.warnings).await?;
+        let Changes { comparison: Comparison { changes, others, warnings }, whole_files } =
+            changes::of(catalog::client(self.bus.channel(caller)), &source, &request).await?;
+        report.warnings = warnings;
         let graph =
             Some(Selector { source_name: source.id.clone(), trace: request.trace.clone(), ..Selector::default() });
         let question = ReachRequest {
             graph,
-            targets: request.targets.clone(),
+            targets: [request.targets.clone(), whole_files].concat(),
             changes,
             depth: request.depth,
             revision: cursor.revision,
@@ -133,84 +132,4 @@ impl InsightService {
         report.affected.sort_by_key(|entry| entry.depth);
         Ok(())
     }
-
-    async fn changes(
-        &self,
-        caller: &Caller,
-        source: &Source,
-        request: &ImpactRequest,
-        warnings: &mut Vec<String>,
-    ) -> Result<Comparison> {
-        let mut catalog = catalog::client(self.bus.channel(caller));
-        match (request.base.as_str(), request.diff.as_str()) {
-            ("", "") => Ok(Comparison::default()),
-            (base, "") => Ok(catalog
-                .compare(CompareRequest { source: source.id.clone(), base: base.to_owned() })
-                .await?
-                .into_inner()),
-            ("", text) => {
-                let mut comparison = Comparison::default();
-                for patch in diff::parse(text)
-                    .map_err(|cause| Status::invalid_argument(format!("`diff` is malformed: {cause}")))?
-                {
-                    let Some(path) = patch.new_path.clone().or(patch.old_path.clone()) else { continue };
-                    if language_of(&path).is_none() || comparison.changes.len() >= MAX_CHANGED_FILES {
-                        comparison.others.push(path);
-                        continue;
-                    }
-                    match both_sides(&mut catalog, source, &patch, warnings).await? {
-                        Some(changes) => comparison.changes.extend(changes),
-                        None => comparison.others.push(path),
-                    }
-                }
-                Ok(comparison)
-            }
-            _ => Err(Status::invalid_argument("give `base` or `diff`, not both")),
-        }
-    }
-}
-
-/// The index holds one side of the file, and the patch gives the other. None for a file that is not indexed.
-async fn both_sides(
-    catalog: &mut catalog::Client,
-    source: &Source,
-    patch: &Patch,
-    warnings: &mut Vec<String>,
-) -> Result<Option<Vec<FileChange>>> {
-    let mut texts = [None, None];
-    for (path, text) in [&patch.old_path, &patch.new_path].into_iter().zip(&mut texts) {
-        let Some(path) = path.clone() else {
-            *text = Some(String::new());
-            continue;
-        };
-        match catalog.read_file(ReadFileRequest { source: source.id.clone(), path, revision: source.revision }).await {
-            Ok(content) => *text = Some(decode(&content.get_ref().data).into_owned()),
-            Err(error) if error.code() == Code::NotFound => {}
-            Err(error) if error.code() == Code::FailedPrecondition => return Ok(None),
-            Err(error) => return Err(error),
-        }
-    }
-    let [old, new] = &texts;
-    let applied = || new.as_ref().and_then(|new| Some((Some(patch.revert(new)?), new.clone())));
-    let pending = || old.as_ref().and_then(|old| Some((Some(old.clone()), patch.apply(old)?)));
-    let sides = if patch.grows() { applied().or_else(pending) } else { pending().or_else(applied) };
-    let path = patch.new_path.as_ref().or(patch.old_path.as_ref()).cloned().unwrap_or_default();
-    let Some((before, after)) = sides.or_else(|| {
-        let whole = new.clone().filter(|_| patch.new_path.is_some());
-        warnings.push(format!(
-            "the diff does not fit {path} as indexed, so {}",
-            if whole.is_some() { "all of the file counts" } else { "it is left out" }
-        ));
-        Some((None, whole?))
-    }) else {
-        return Ok(None);
-    };
-    let (before, after) = (
-        before.filter(|_| patch.old_path.is_some()).map(String::into_bytes),
-        patch.new_path.as_ref().map(|_| after.into_bytes()),
-    );
-    Ok(Some(match patch.old_path.clone().filter(|old| *old != path) {
-        Some(old) => vec![FileChange { path: old, before, after: None }, FileChange { path, before: None, after }],
-        None => vec![FileChange { path, before, after }],
-    }))
 }

@@ -1,5 +1,6 @@
 //! Joins what the other services know into `impact` and `explore`. It keeps only caches.
 
+mod changes;
 mod diff;
 mod explore;
 mod impact;

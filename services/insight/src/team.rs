@@ -11,7 +11,7 @@ use sightline_syntax::text::decode;
 use tokio::sync::OwnedMutexGuard;
 
 use crate::markdown::clip;
-use crate::owners::{Codeowners, PLACES};
+use crate::owners::Codeowners;
 use crate::{InsightService, Result};
 
 const EXCERPT_BYTES: usize = 200;
@@ -22,8 +22,7 @@ const MAX_ASKED: usize = 40;
 #[derive(Default)]
 pub struct Team {
     revision: u64,
-    /// By the file's place.
-    codeowners: HashMap<String, Codeowners>,
+    codeowners: Codeowners,
     /// For each name, the notes that have it, each with the first line that does.
     mentioned_in: HashMap<String, BTreeMap<String, (u32, String)>>,
     /// By the paths asked about.
@@ -31,14 +30,14 @@ pub struct Team {
 }
 
 fn is_read(path: &str) -> bool {
-    PLACES.contains(&path)
+    Codeowners::reads(path)
         || [".md", ".markdown", ".mdx", ".rst", ".adoc"].iter().any(|extension| path.ends_with(extension))
 }
 
 impl Team {
     fn take_in(&mut self, path: &str, text: &str) {
-        if PLACES.contains(&path) {
-            self.codeowners.insert(path.to_owned(), Codeowners::parse(text));
+        if Codeowners::reads(path) {
+            self.codeowners.update(path, Some(text));
             return;
         }
         for (name, number, line) in mentions(text) {
@@ -48,7 +47,7 @@ impl Team {
     }
 
     fn forget(&mut self, paths: &[&String]) {
-        self.codeowners.retain(|path, _| !paths.contains(&path));
+        paths.iter().filter(|path| Codeowners::reads(path)).for_each(|path| self.codeowners.update(path, None));
         if !paths.is_empty() {
             self.mentioned_in.retain(|_, notes| {
                 notes.retain(|path, _| paths.binary_search(&path).is_err());
@@ -93,10 +92,9 @@ impl InsightService {
     /// The owners of `paths`, those with the most files first. Of those in `seeds` that have none, git's recent authors.
     pub async fn owners(&self, caller: &Caller, source: &Source, paths: &[&str], seeds: &[&str]) -> Result<Vec<Owner>> {
         let mut team = self.team(source).await?;
-        let rules = PLACES.iter().find_map(|place| team.codeowners.get(*place));
         let (mut owned, mut unowned) = (BTreeMap::<_, Vec<String>>::new(), Vec::new());
         for path in paths {
-            let owners = rules.map(|rules| rules.of(path)).unwrap_or_default();
+            let owners = team.codeowners.of(path);
             unowned.extend(
                 (owners.is_empty() && unowned.len() < MAX_ASKED && seeds.contains(path)).then(|| (*path).to_owned()),
             );

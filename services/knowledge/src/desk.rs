@@ -78,12 +78,13 @@ impl Desk {
     ) -> Result<Desk> {
         let records = service.records(&caller);
         let lock = if access == Access::Exclusive { Some(records.lock().await?) } else { None };
+        let mut warnings = Vec::from_iter(service.recover_edits().await.err().map(|error| error.message().to_owned()));
         let source = match service.resolve(&caller, source_name).await {
             Err(error) if error.code() != Code::FailedPrecondition => return Err(error),
             outcome => outcome,
         };
         let channel = service.bus.channel(&caller.elevated());
-        let (mut cache, mut vault, mut warnings) = (Arc::<Cache>::default(), Arc::default(), Vec::new());
+        let (mut cache, mut vault) = (Arc::<Cache>::default(), Arc::default());
         match &source {
             Ok(source) => {
                 cache = service.caches.lock().entry(source.id.clone()).or_default().clone();

@@ -7,6 +7,7 @@
 mod language;
 
 mod desk;
+mod journal;
 mod map;
 mod memory;
 mod records;
@@ -24,10 +25,12 @@ use std::sync::Arc;
 use language::Language;
 use parking_lot::Mutex;
 use sightline_bus::Bus;
+use sightline_files::Journal;
 use sightline_proto::catalog::Removals;
 use sightline_proto::{OrInternal, Status};
 use sightline_settings::{Setting, Settings};
 use sightline_store::{Db, params};
+pub use transfer::is_export;
 
 const LANGUAGE: Setting =
     Setting::new("LINZA_LANGUAGE", "The language of review messages: `en`, `ru`, or `auto` for the vault's.")
@@ -47,6 +50,7 @@ type Result<T, E = Status> = std::result::Result<T, E>;
 struct Service {
     bus: Bus,
     db: Db,
+    journal: Journal,
     /// None follows the vault.
     language: Option<Language>,
     bridge_threshold: f32,
@@ -62,12 +66,16 @@ pub async fn start(bus: &Bus, db: &Db, settings: &Settings) -> anyhow::Result<()
     let service = Service {
         bus: bus.clone(),
         db: db.clone(),
+        journal: Journal::new(&settings.data_folder()?, "knowledge"),
         language: settings.get(LANGUAGE).and_then(Language::named),
         bridge_threshold: settings.require(BRIDGE_THRESHOLD)?,
         default_profile: settings.get(DEFAULT_PROFILE).map(str::to_owned),
         caches: Arc::default(),
         greeted: Arc::default(),
     };
+    if let Err(error) = service.recover_edits().await {
+        tracing::warn!(error = error.message(), "an interrupted edit of notes is settled at the next review");
+    }
     bus.serve(sightline_proto::knowledge::server(service.clone())).await?;
     bus.on_removal(move |removals| service.clone().forget(removals)).await?;
     Ok(())

@@ -146,6 +146,12 @@ records! {
         pub created_at: i64,
     }
 
+    /// The journal of an edit to notes whose records were stored.
+    Journalled "journalled" by id at created_at {
+        pub id: String,
+        pub created_at: i64,
+    }
+
     /// A memory item that the search service has yet to hear about.
     Unindexed "unindexed" by id at created_at {
         pub id: String,

@@ -1,7 +1,6 @@
 //! Edits to notes: staged in memory, shown as a diff, then written all or not at all.
 
 use std::collections::BTreeMap;
-use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use base64::Engine;
@@ -9,13 +8,14 @@ use serde_json::{Value, json};
 use sightline_documents::decode_verbatim;
 use sightline_documents::edit::{Change, Refusal, as_read, edit};
 use sightline_documents::front_matter::{FrontMatter, strings};
+use sightline_files::{FileEdit, SourcePath};
 use sightline_proto::Status;
 use sightline_proto::catalog::{self, Hashes};
 use sightline_store::now_ms;
 
 use crate::desk::Desk;
 use crate::records::{Batch, Preview};
-use crate::{Result, blocking, digest, text};
+use crate::{Result, digest, text};
 
 /// A preview older than this no longer stands for what its caller expects.
 const PREVIEW_MS: i64 = 86_400_000;
@@ -215,85 +215,22 @@ impl Desk {
                 if edits.files.is_empty() { Value::Null } else { edits.patch() },
             ));
         };
-        let (written, records) = (json!({ "written_paths": edits.paths() }), self.records.clone());
-        // In a task of its own, so that a caller who hangs up cannot part the notes from their records.
-        let both = tokio::spawn(async move {
-            let (root, files) = (folder.clone(), edits.files.clone());
-            blocking(move || write_all(&root, &files)).await??;
-            records
-                .commit(batch)
-                .await
-                .inspect_err(|_| edits.files.iter().for_each(|(path, file)| restore(&folder, path, file)))
-        });
-        both.await.map_err(|error| Status::internal(format!("failed to write the notes: {error}")))??;
+        let written = json!({ "written_paths": edits.paths() });
+        let mut files = Vec::new();
+        for (path, Staged { before, after }) in edits.files {
+            files.push(FileEdit { path: source_path(&path)?, before, after: Some(after), mode: None });
+        }
+        self.service.write_with_records(folder, files, self.records.clone(), batch).await?;
         Ok(written)
     }
 }
 
+fn source_path(path: &str) -> Result<SourcePath> {
+    SourcePath::new(path).map_err(|refusal| Status::invalid_argument(refusal.to_string()))
+}
+
 /// `path` below `root`, provided that no symbolic link leads there.
 pub fn inside(root: &Path, path: &str) -> Result<PathBuf> {
-    let mut full = root.to_owned();
-    for part in path.split('/') {
-        full.push(part);
-        if full.is_symlink() {
-            return Err(Status::permission_denied(format!(
-                "`{path}` is behind a symbolic link, which is never followed"
-            )));
-        }
-    }
-    Ok(full)
-}
-
-/// Atomic, and keeps the file's owner and permissions.
-pub fn replace(root: &Path, path: &str, bytes: &[u8]) -> Result<()> {
-    use std::os::unix::fs::{MetadataExt, PermissionsExt};
-
-    let full = inside(root, path)?;
-    let write = || {
-        let folder = full.parent().unwrap_or(root);
-        std::fs::create_dir_all(folder)?;
-        let usual = std::fs::Permissions::from_mode(0o666);
-        let mut file = tempfile::Builder::new().prefix(".sightline-").permissions(usual).tempfile_in(folder)?;
-        if let Ok(old) = full.metadata() {
-            if old.permissions().readonly() {
-                return Err(ErrorKind::PermissionDenied.into());
-            }
-            // Only a privileged process can give a file away, and any other owns the note already or shares its group.
-            let _ = std::os::unix::fs::fchown(file.as_file(), Some(old.uid()), Some(old.gid()));
-            file.as_file().set_permissions(old.permissions())?;
-        }
-        file.write_all(bytes)?;
-        file.as_file().sync_all()?;
-        file.persist(&full).map(drop).map_err(|failure| failure.error)
-    };
-    write().map_err(|error: std::io::Error| {
-        Status::failed_precondition(format!("`{path}` cannot be written: {}", error.kind()))
-    })
-}
-
-fn restore(root: &Path, path: &str, file: &Staged) {
-    let is_restored = match &file.before {
-        Some(before) => replace(root, path, before).is_ok(),
-        None => std::fs::remove_file(root.join(path)).is_ok(),
-    };
-    if !is_restored {
-        tracing::error!(path, "an edit could not be undone");
-    }
-}
-
-fn write_all(root: &Path, files: &BTreeMap<String, Staged>) -> Result<()> {
-    let check = |path: &String, file: &Staged| {
-        let is_as_read = match std::fs::read(inside(root, path)?) {
-            Ok(now) => file.before.as_ref() == Some(&now),
-            Err(error) => error.kind() == ErrorKind::NotFound && file.before.is_none(),
-        };
-        if is_as_read { Ok(()) } else { Err(conflict(path)) }
-    };
-    for (done, (path, file)) in files.iter().enumerate() {
-        if let Err(error) = check(path, file).and_then(|()| replace(root, path, &file.after)) {
-            files.iter().take(done).for_each(|(path, file)| restore(root, path, file));
-            return Err(error);
-        }
-    }
-    Ok(())
+    let place = source_path(path)?.below(root);
+    place.map_err(|refusal| Status::permission_denied(format!("`{path}` cannot be written: {refusal}")))
 }

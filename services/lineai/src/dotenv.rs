@@ -13,9 +13,7 @@ pub fn read(path: &Path) -> std::io::Result<HashMap<String, String>> {
     if !path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_BYTES) {
         return Ok(HashMap::new());
     }
-    let bytes = std::fs::read(path)?;
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    Ok(parse(&if is_malformed { encoding_rs::WINDOWS_1252.decode(&bytes).0 } else { text }))
+    Ok(parse(&sightline_syntax::text::decode(&std::fs::read(path)?)))
 }
 
 fn parse(text: &str) -> HashMap<String, String> {

@@ -38,7 +38,7 @@ impl Announcer {
         }
     }
 
-    fn scrub(&self, text: &str) -> String {
+    pub fn scrub(&self, text: &str) -> String {
         match self.caller.local {
             true => text.to_owned(),
             false => text.replace(&*self.root.to_string_lossy(), ""),

@@ -1,11 +1,12 @@
 //! The folder that a session's servers see: the real one for a local caller, else a scratch copy of the revision.
 
 use std::collections::BTreeSet;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 use sightline_bus::Bus;
+use sightline_files::SourcePath;
 use sightline_proto::catalog::{self, ChangesRequest, File, Hashes, Source};
 use sightline_proto::{Caller, OrInternal, Status};
 use tempfile::TempDir;
@@ -83,15 +84,12 @@ impl Checkout {
         if !self.is_scratch() {
             return Ok(resolved(&self.root.join(given)));
         }
-        let mut path = self.root.clone();
-        for part in given.strip_prefix(&self.root).unwrap_or(&given).components() {
-            match part {
-                Component::Normal(name) => path.push(name),
-                Component::RootDir | Component::CurDir => {}
-                _ => return Err(Status::invalid_argument("name a file by its path inside the source, without `..`")),
-            }
+        let inside = given.strip_prefix(&self.root).unwrap_or(&given).to_string_lossy();
+        if matches!(&*inside, "" | "." | "./" | "/") {
+            return Ok(self.root.clone());
         }
-        Ok(path)
+        let outside = |_| Status::invalid_argument("name a file by its path inside the source, without `..`");
+        Ok(self.root.join(SourcePath::from_argument(&inside).map_err(outside)?.as_str()))
     }
 
     /// Catches up with `revision`, and tells `changed` of each file that differs.
@@ -140,7 +138,7 @@ impl Checkout {
                 if let Some(problem) = blob.problem {
                     return Err(Status::internal(format!("cannot check out {}: {problem}", file.path)));
                 }
-                let path = self.path(&file.path)?;
+                let path = self.root.join(SourcePath::new(&file.path).or_internal("check out a file")?.as_str());
                 let folder = path.parent().unwrap_or(&self.root);
                 let written = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, blob.data));
                 written.or_internal("write the scratch checkout")?;

@@ -52,7 +52,11 @@ impl Server {
             self.ask_settled::<Report>(PULL, &json!({ "textDocument": { "uri": uri_of(path) } })).await?.items
         };
         self.connection.announce(path, &diagnostics).await;
-        Ok((diagnostics, self.busy_note()))
+        Ok((diagnostics, self.with_blind_spot(self.busy_note())))
+    }
+
+    fn with_blind_spot(&self, note: Option<String>) -> Option<String> {
+        note.into_iter().chain(self.blind_spot()).reduce(|one, other| format!("{one} {other}"))
     }
 
     /// Gives nothing if the server turns out to want asking.
@@ -84,7 +88,7 @@ impl Server {
         }
         let diagnostics = self.connection.heard.borrow().published.get(path).map(|last| last.diagnostics.clone());
         let doubt = (!arrived).then(|| "The server has not checked this file again since another changed.".to_owned());
-        Ok(Some((diagnostics.unwrap_or_default(), self.busy_note().or(doubt))))
+        Ok(Some((diagnostics.unwrap_or_default(), self.with_blind_spot(self.busy_note().or(doubt)))))
     }
 
     /// While its own check is pending, typescript-language-server fixes only the diagnostics that it has published.

@@ -3,7 +3,9 @@
 mod announce;
 mod checkout;
 mod diagnostics;
+mod eclipse;
 mod edit;
+mod environment;
 mod lifecycle;
 mod navigate;
 mod placement;
@@ -20,6 +22,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sightline_bus::Bus;
+use sightline_files::Journal;
 use sightline_proto::catalog::{Removals, Source};
 use sightline_proto::{Status, lsp, topics};
 use sightline_settings::{Setting, Settings};
@@ -46,6 +49,7 @@ type Result<T, E = Status> = std::result::Result<T, E>;
 
 struct Config {
     table: table::Table,
+    journal: Journal,
     allows_remote: bool,
     timeout: Duration,
     idle: Duration,
@@ -56,11 +60,13 @@ pub async fn start(bus: &Bus, settings: &Settings) -> anyhow::Result<()> {
     let seconds = |setting| settings.require::<u32>(setting).map(|seconds| Duration::from_secs(seconds.into()));
     let config = Config {
         table: table::Table::load(settings)?,
+        journal: Journal::new(&settings.data_folder()?, "lsp"),
         allows_remote: settings.is_on(REMOTE)?,
         timeout: seconds(TIMEOUT)?,
         idle: seconds(IDLE)?,
         max_sessions: settings.require(MAX_SESSIONS)?,
     };
+    edit::recover(&config.journal);
     let pool = Arc::new(pool::Pool::new(bus, config));
 
     let revised = pool.clone();

@@ -76,7 +76,7 @@ pub async fn navigate(session: &Arc<Session>, target: &Target, request: Navigate
         let (mut focus, offset) = place(session, target).await?;
         let mut notes = Vec::new();
         if matches!(kind, "references" | "implementations" | "callers") {
-            notes.extend(prepare_search(session, &mut focus, offset).await?);
+            notes.extend(prepare_search(session, &mut focus, offset, symbols::MAX_MENTIONS).await?);
         }
         let mut locations = match kind {
             "definition" => links(session, &focus, "definition", offset).await?,

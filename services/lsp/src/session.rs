@@ -16,6 +16,7 @@ use tokio::sync::{OwnedMappedMutexGuard, OwnedMutexGuard};
 
 use crate::announce::{Announcer, uri_of};
 use crate::checkout::{Change, Checkout};
+use crate::environment::Environment;
 use crate::server::Server;
 use crate::table::Entry;
 use crate::text::Text;
@@ -150,8 +151,8 @@ impl Session {
         if !slot.as_ref().is_some_and(Server::is_alive) {
             *slot = None;
             take_pending();
-            let options = entry.options_for(&self.checkout.files(|path| entry.language_of(path).is_some()));
-            *slot = Some(Server::start(entry.clone(), options, self.announcer.clone(), self.config.timeout).await?);
+            let environment = Environment::discover(entry, &self.checkout).await?;
+            *slot = Some(Server::start(environment, self.announcer.clone(), self.config.timeout).await?);
         }
         let mut server = OwnedMutexGuard::map(slot, |slot| slot.as_mut().expect("it was just started"));
         let opened = self.opened.lock().clone();

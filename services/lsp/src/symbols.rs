@@ -17,7 +17,7 @@ use crate::session::{Focus, Session};
 use crate::text::{Range, Text};
 
 /// The most files that are opened to answer one question.
-const MAX_MENTIONS: usize = 64;
+pub const MAX_MENTIONS: usize = 64;
 const KINDS: &str = "file module namespace package class method property field constructor enum interface function \
     variable constant string number boolean array object key null enum_member struct event operator type_parameter";
 
@@ -96,18 +96,24 @@ fn open_aside(session: &Session, server: &mut Server, path: &Path) -> Option<Arc
     Some(text)
 }
 
-/// Readies the server for a search of the whole project, and says why that may still miss something.
-pub async fn prepare_search(session: &Session, focus: &mut Focus, offset: usize) -> Result<Option<String>> {
+/// Readies the server for a search of the whole project, opening up to `max_files` if it needs that, and says
+/// why that may still miss something.
+pub async fn prepare_search(
+    session: &Session,
+    focus: &mut Focus,
+    offset: usize,
+    max_files: usize,
+) -> Result<Option<String>> {
     let (entry, word) = (focus.server.connection.entry.clone(), focus.text.word_at(offset));
     if !entry.open_mentions || word.is_empty() {
         // A server that has checked one file has loaded its project.
         let checked = tokio::time::timeout(focus.server.timeout / 3, focus.server.diagnostics(&focus.path)).await;
         checked.ok().transpose()?;
-        return Ok(None);
+        return Ok(focus.server.blind_spot());
     }
     let mut files = session.checkout.mentions(word, |path| entry.language_of(path).is_some()).await?;
-    let left_out = files.len().saturating_sub(MAX_MENTIONS);
-    files.truncate(MAX_MENTIONS);
+    let left_out = files.len().saturating_sub(max_files);
+    files.truncate(max_files);
     files.retain(|path| open_aside(session, &mut focus.server, path).is_some());
     if !focus.server.pulls() {
         for path in &files {
@@ -221,7 +227,7 @@ async fn only(session: &Session, mut focus: Focus, name: &str, candidates: &[Sym
         return Err(Status::aborted("the file changed meanwhile; ask again"));
     }
     if candidates.len() > 1 {
-        prepare_search(session, &mut focus, offset).await?;
+        prepare_search(session, &mut focus, offset, MAX_MENTIONS).await?;
         let mut params = focus.at(offset);
         params["context"] = json!({ "includeDeclaration": true });
         let uses: Option<Vec<Link>> = focus.server.ask_settled("textDocument/references", &params).await?;

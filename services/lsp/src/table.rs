@@ -11,6 +11,7 @@ use serde_json::Value;
 use sightline_proto::Status;
 use sightline_settings::Settings;
 
+use crate::environment::Discovery;
 use crate::{ONLY_SERVER, Result};
 
 pub const FILE: &str = "language-servers.toml";
@@ -21,6 +22,9 @@ pub struct Entry {
     #[serde(skip)]
     pub name: String,
     pub command: Vec<String>,
+    /// Added to the command if the program's `--help` lists them, as older versions refuse to start with them.
+    pub optional_arguments: Vec<String>,
+    pub discover: Option<Discovery>,
     pub install: String,
     /// LSP language ids, each with its file extensions.
     pub languages: BTreeMap<String, Vec<String>>,
@@ -73,7 +77,9 @@ impl Table {
     pub fn load(settings: &Settings) -> anyhow::Result<Table> {
         let path = settings.config_folder().join(FILE);
         let text = match std::fs::read(&path) {
-            Ok(bytes) => sightline_syntax::text::decode(&bytes).into_owned(),
+            Ok(bytes) => sightline_syntax::text::decode_unicode(&bytes)
+                .with_context(|| format!("cannot use {}", path.display()))?
+                .into_owned(),
             Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
             Err(error) => return Err(error).with_context(|| format!("cannot read {}", path.display())),
         };
@@ -104,7 +110,10 @@ impl Table {
         let [language, _, ..] = words.as_slice() else { bail!("give a language id and a program") };
         let known = self.entries.iter().find(|entry| entry.languages.contains_key(language));
         let known = known.map(|entry| Entry::clone(entry)).unwrap_or_default();
-        let entry = Entry { name: language.clone(), command: words[1..].to_vec(), enabled: None, ..known };
+        // What is discovered suits the known program, and not another server of the language.
+        let is_known = known.command.first().is_some_and(|program| Path::new(&words[1]).ends_with(program));
+        let discover = known.discover.filter(|_| is_known);
+        let entry = Entry { name: language.clone(), command: words[1..].to_vec(), enabled: None, discover, ..known };
         Ok(Table { entries: vec![Arc::new(entry)], only_language: Some(language.clone()) })
     }
 

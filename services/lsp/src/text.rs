@@ -57,14 +57,13 @@ impl Text {
     }
 
     pub fn decode(bytes: &[u8]) -> Text {
-        Text::new(sightline_syntax::text::encoding_of(bytes).decode(bytes).0.into_owned())
+        Text::new(sightline_syntax::text::decode_verbatim(bytes).into_owned())
     }
 
     pub fn read(path: &Path) -> Result<Text> {
         let bytes = read_bytes(path)?;
-        if sightline_syntax::text::is_binary(&bytes) || bytes.starts_with(b"\xff\xfe\0\0") || bytes.starts_with(b"\0\0")
-        {
-            return Err(Status::invalid_argument(format!("{} is binary or UTF-32; save it as UTF-8", path.display())));
+        if let Some(reason) = sightline_syntax::text::why_unreadable(&bytes) {
+            return Err(Status::invalid_argument(format!("{} is {reason}", path.display())));
         }
         Ok(Text::decode(&bytes))
     }

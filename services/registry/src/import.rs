@@ -27,7 +27,7 @@ pub fn read_client_config(
     project: &Path,
     variable: &dyn Fn(&str) -> Option<String>,
 ) -> Result<Vec<Imported>> {
-    let (config, project) = (parse(&sightline_syntax::text::decode(bytes))?, project.to_string_lossy());
+    let (config, project) = (parse(&sightline_syntax::text::decode_unicode(bytes)?)?, project.to_string_lossy());
     // Claude Code also keeps servers for each project, which win over the general ones.
     let sections =
         SECTIONS.iter().filter_map(|at| config.pointer(at)).chain([&config["projects"][&*project]["mcpServers"]]);

@@ -68,6 +68,7 @@ rpcs! {
         get_server(ServerName) -> Server;
         update_server(UpdateServerRequest) -> Server;
         remove_server(ServerName) -> Empty;
+        hand_over(Successor) -> Empty;
         sync_server(ServerName) -> SyncReport;
         list_tools(ServerName) -> Tools;
         find_tools(ToolQuery) -> Tools;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use sightline_proto::common::Empty;
-use sightline_proto::registry::{Server, ServerFields, ServerName, Servers, UpdateServerRequest};
+use sightline_proto::registry::{Server, ServerFields, ServerName, Servers, Successor, UpdateServerRequest};
 use sightline_proto::{Caller, Scope, Status};
 use sightline_store::{new_id, now_ms, params};
 
@@ -90,6 +90,23 @@ impl RegistryService {
         self.replace_items(&server, Vec::new()).await?;
         self.db.execute("DELETE FROM mcp_servers WHERE id = $1", params![&server.id]).await?;
         self.pool.forget(&server.id);
+        Ok(Empty {})
+    }
+
+    /// A server whose name is taken there gets the start of its id added.
+    pub(crate) async fn hand_over(&self, caller: &Caller, Successor { workspace }: Successor) -> Result<Empty> {
+        caller.require_local("merge workspaces")?;
+        let present = self.servers_where("workspace = $1", params![&workspace]).await?;
+        for server in self.servers_where("workspace = $1", params![&caller.workspace]).await? {
+            let is_taken = present.iter().any(|other| other.name == server.name);
+            let name = if is_taken { format!("{}-{:.8}", server.name, server.id) } else { server.name.clone() };
+            let _lock = self.lock_index(&server.id).await?;
+            self.replace_items(&server, Vec::new()).await?;
+            let update =
+                "UPDATE mcp_servers SET workspace = $2, name = $3, edition = edition + 1, unindexed = unindexed + 1
+                          WHERE id = $1";
+            self.db.execute(update, params![&server.id, &workspace, name]).await?;
+        }
         Ok(Empty {})
     }
 

@@ -1,11 +1,10 @@
 //! One source's or one collection's index in this process, and how it catches up.
 
-use std::fs::{File, TryLockError};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use parking_lot::Mutex;
+use sightline_files::{FileLock, LockError};
 use sightline_proto::{OrInternal, Status};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
@@ -76,16 +75,9 @@ impl Corpus {
     }
 
     /// The disk is this machine's, so the lock is too, whichever database is in use.
-    async fn lock(&self) -> std::io::Result<File> {
+    async fn lock(&self) -> Result<FileLock, LockError> {
         std::fs::create_dir_all(&self.folder)?;
-        let file = File::options().create(true).append(true).open(self.folder.join("lock"))?;
-        loop {
-            match file.try_lock() {
-                Ok(()) => return Ok(file),
-                Err(TryLockError::WouldBlock) => tokio::time::sleep(Duration::from_millis(5)).await,
-                Err(TryLockError::Error(error)) => return Err(error),
-            }
-        }
+        FileLock::acquire(&self.folder.join("lock")).await
     }
 
     async fn reopen(&self) -> Result<Arc<Snapshot>> {
@@ -106,7 +98,8 @@ impl Corpus {
         }
         // Another process may have done the work.
         let before = if anew { None } else { self.reopen().await.ok() };
-        if let Some(snapshot) = before.clone().filter(is_enough) {
+        // An index that is ahead may be so because the database was restored from a backup.
+        if let Some(snapshot) = before.clone().filter(|snapshot| snapshot.revision == revision) {
             return Ok(snapshot);
         }
         let (folder, is_new) = (self.index_folder(), before.is_none());

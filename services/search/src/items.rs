@@ -53,9 +53,11 @@ impl Service {
         let collection = params![&caller.workspace, &request.collection];
         let mut tx = self.db.begin().await?;
         // First, so that writers to one collection take turns.
-        let advance = "INSERT INTO search_collections VALUES ($1, $2, 1) ON CONFLICT (workspace, collection)
-                       DO UPDATE SET revision = search_collections.revision + 1";
-        tx.execute(advance, collection.clone()).await?;
+        // The step varies, so that a database restored from a backup does not reach a number that it has had.
+        let advance = "INSERT INTO search_collections VALUES ($1, $2, $3) ON CONFLICT (workspace, collection)
+                       DO UPDATE SET revision = search_collections.revision + $3";
+        let step = 1 + sightline_store::now_ms() % 1_000_000;
+        tx.execute(advance, [collection.clone(), params![step]].concat()).await?;
         let mut held = HashMap::new();
         let ids: Vec<&String> = items.keys().chain(&request.remove).collect();
         for (column, wanted) in [("item_group", request.clear_groups.iter().collect()), ("id", ids)] {

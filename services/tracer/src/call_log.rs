@@ -1,8 +1,6 @@
 //! call_log.json: a list of distinct calls, as ContextAI writes it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use serde::Serialize;
@@ -18,8 +16,9 @@ const MAX_LOG_BYTES: u64 = 256 << 20;
 
 pub fn parse_call_log(bytes: &[u8]) -> Result<Vec<Call>> {
     let invalid = |cause: String| Status::invalid_argument(format!("the call log is invalid: {cause}"));
-    let calls: Vec<Call> = serde_json::from_str(&sightline_syntax::text::decode(bytes))
-        .map_err(|error| invalid(format!("{error}; it must be a JSON list of calls")))?;
+    let text = sightline_syntax::text::decode_unicode(bytes).map_err(|error| invalid(error.to_string()))?;
+    let calls: Vec<Call> =
+        serde_json::from_str(&text).map_err(|error| invalid(format!("{error}; it must be a JSON list of calls")))?;
     let lacks_an_end = |call: &Call| {
         [&call.from_file, &call.from_qualname, &call.to_file, &call.to_qualname].contains(&&String::new())
     };
@@ -43,16 +42,16 @@ pub fn file_hashes(calls: &[Call]) -> BTreeMap<String, String> {
         .collect()
 }
 
-/// Replaces the file all at once.
+/// Writes a call log or a run's status, in place of nothing but an earlier one.
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
-    let write = || {
-        let mut builder = tempfile::Builder::new();
-        builder.permissions(std::fs::Permissions::from_mode(0o666));
-        let mut file = builder.tempfile_in(std::path::absolute(path)?.parent().unwrap_or(path))?;
-        file.write_all(&serde_json::to_vec_pretty(value)?)?;
-        file.persist(path).map(drop).map_err(std::io::Error::from)
+    let is_earlier = |bytes: &[u8]| {
+        let is_status = |json: serde_json::Value| json.get("execution_start_index").is_some();
+        bytes.trim_ascii() == b"[]"
+            || parse_call_log(bytes).is_ok()
+            || serde_json::from_slice(bytes).is_ok_and(is_status)
     };
-    write().map_err(|error| Status::failed_precondition(format!("cannot write {}: {}", path.display(), error.kind())))
+    sightline_files::export(path, is_earlier, |file| Ok(serde_json::to_writer_pretty(file, value)?))
+        .map_err(|error| Status::failed_precondition(format!("cannot write {}: {error}", path.display())))
 }
 
 impl TracerService {

@@ -1,8 +1,7 @@
 //! A scratch copy of a revision, which is all that a remote caller's code runs in.
 
-use std::path::{Component, Path};
-
 use sightline_bus::Bus;
+use sightline_files::SourcePath;
 use sightline_proto::catalog::{self, ChangesRequest, Hashes, Source};
 use sightline_proto::{Caller, OrInternal};
 use tempfile::TempDir;
@@ -11,16 +10,12 @@ use crate::Result;
 
 const FILES_PER_FETCH: usize = 200;
 
-pub fn stays_inside(path: &str) -> bool {
-    Path::new(path).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
-}
-
 pub async fn check_out(bus: &Bus, caller: &Caller, source: &Source) -> Result<TempDir> {
     let folder = TempDir::with_prefix("sightline-checkout-").or_internal("make a folder to run in")?;
     let mut catalog = catalog::client(bus.channel(&caller.elevated()));
     let whole = ChangesRequest { source: source.id.clone(), since: 0, revision: source.revision };
     let mut files = catalog.changes(whole).await?.into_inner().files;
-    files.retain(|file| !file.hash.is_empty() && stays_inside(&file.path));
+    files.retain(|file| !file.hash.is_empty() && SourcePath::new(&file.path).is_ok());
     for batch in files.chunks(FILES_PER_FETCH) {
         let hashes = batch.iter().map(|file| file.hash.clone()).collect();
         let blobs = catalog.get_contents(Hashes { hashes }).await?.into_inner().blobs;

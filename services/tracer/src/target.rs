@@ -3,12 +3,12 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use sightline_files::SourcePath;
 use sightline_proto::tracer::RunRequest;
 use sightline_proto::{Caller, Status};
 use tokio::process::Command;
 
 use crate::Result;
-use crate::checkout::stays_inside;
 use crate::recorder::Recorder;
 
 /// All that a remote caller's code inherits from the server.
@@ -50,7 +50,9 @@ pub fn interpreter(request: &RunRequest, root: &Path) -> PathBuf {
 
 fn runner_and_target(caller: &Caller, request: &RunRequest, root: &Path) -> Result<(&'static str, OsString)> {
     let target = request.target.as_str();
-    if target.is_empty() || !caller.local && !stays_inside(target) {
+    let is_inside =
+        matches!(target, "." | "./") || !target.starts_with('/') && SourcePath::from_argument(target).is_ok();
+    if target.is_empty() || !caller.local && !is_inside {
         return Err(Status::invalid_argument("`target` must name a file, module or test of the source"));
     }
     // The contract's relative paths start at the server's folder; the project's is what people mean.

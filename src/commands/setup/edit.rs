@@ -1,8 +1,6 @@
 //! A change to one of the user's files: shown first, then written whole or not at all.
 
-use std::fs::Permissions;
-use std::io::{ErrorKind, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -83,19 +81,7 @@ impl Edit {
     }
 
     pub fn write(&self) -> Result<()> {
-        let replace = || {
-            let folder = self.path.parent().context("it has no folder")?;
-            std::fs::create_dir_all(folder)?;
-            // The umask narrows a new file's mode.
-            let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
-            if let Ok(old) = self.path.metadata() {
-                file.as_file().set_permissions(old.permissions())?;
-            }
-            file.write_all(self.after.as_bytes())?;
-            file.as_file().sync_all()?;
-            file.persist(&self.path)?;
-            anyhow::Ok(())
-        };
-        replace().with_context(|| format!("cannot write {}", self.path.display()))
+        sightline_files::replace(&self.path, self.after.as_bytes())
+            .with_context(|| format!("cannot write {}", self.path.display()))
     }
 }

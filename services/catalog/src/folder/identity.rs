@@ -1,6 +1,8 @@
 //! Which folder a path means, and which workspace it belongs to.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
 use sightline_proto::Status;
 
@@ -42,6 +44,40 @@ pub fn home_of(root: &Path) -> PathBuf {
     let common =
         std::fs::read_to_string(git.join("commondir")).map_or_else(|_| git.clone(), |text| git.join(text.trim()));
     common.canonicalize().unwrap_or(common)
+}
+
+/// The folder's home, then those that it may have had before a repository was made or deleted.
+pub fn homes_of(root: &Path) -> Vec<PathBuf> {
+    let mut homes = vec![home_of(root)];
+    for folder in [Some(root), repository_of(root)].into_iter().flatten() {
+        for home in [folder.to_owned(), folder.join(".git")] {
+            if !homes.contains(&home) {
+                homes.push(home);
+            }
+        }
+    }
+    homes
+}
+
+/// The folder that a home stands for.
+pub fn tree_of(home: &Path) -> &Path {
+    home.parent().filter(|_| home.ends_with(".git")).unwrap_or(home)
+}
+
+pub fn is_git_folder(path: &Path) -> bool {
+    path.join("HEAD").is_file() && path.join("objects").is_dir()
+}
+
+/// The top of the working tree that holds `root`, if `git worktree add` made it.
+pub fn linked_worktree_of(root: &Path) -> Option<&Path> {
+    repository_of(root).filter(|tree| git_folder_of(tree).join("commondir").exists())
+}
+
+/// What a folder keeps when it is renamed. Inodes are reused, so there is none without a time of birth.
+pub fn folder_id(folder: &Path) -> Option<String> {
+    let about = folder.metadata().ok()?;
+    let born = about.created().ok()?.duration_since(UNIX_EPOCH).ok().filter(|born| !born.is_zero())?;
+    Some(format!("{:x}.{:x}", about.ino(), born.as_nanos()))
 }
 
 /// A name for a workspace or source, from its folder's.

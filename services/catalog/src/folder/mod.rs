@@ -2,6 +2,7 @@
 
 mod identity;
 mod scan;
+mod surroundings;
 mod tracked;
 mod tree;
 mod watch;
@@ -9,7 +10,10 @@ mod watch;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-pub use identity::{checked_root, home_of, path_text, repository_of, resolved_as_far_as_it_exists, short_name};
+pub use identity::{
+    checked_root, folder_id, git_folder_of, home_of, homes_of, is_git_folder, linked_worktree_of, path_text,
+    repository_of, resolved_as_far_as_it_exists, short_name, tree_of,
+};
 pub use scan::IGNORE_FILE;
 use sightline_proto::OrInternal;
 use sightline_proto::catalog::Source;

@@ -130,6 +130,7 @@ impl Filter {
     fn admits(&self, entry: &DirEntry) -> bool {
         let name = entry.file_name().to_string_lossy();
         if matches!(&*name, ".git" | ".hg" | ".svn")
+            || sightline_files::is_staged_copy(&name)
             || entry.path() == self.data_folder
             || !self.leads_to_paths(entry.path())
         {

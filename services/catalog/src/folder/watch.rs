@@ -14,6 +14,7 @@ use tempfile::TempDir;
 use tokio::sync::{Notify, watch};
 
 use super::scan::{IGNORE_FILE, changed_since, is_within, relative};
+use super::surroundings::Surroundings;
 use super::tracked::Tracked;
 
 const POLL_EVERY: Duration = Duration::from_secs(3);
@@ -28,6 +29,7 @@ pub struct Watcher {
     markers_made: AtomicU64,
     polling: AtomicBool,
     tracked: Mutex<Option<Tracked>>,
+    surroundings: Mutex<Surroundings>,
 }
 
 struct State {
@@ -51,7 +53,15 @@ impl Watcher {
         let started = (!poll).then(|| start(state.clone()).inspect_err(|error| announce_polling(root, error)).ok());
         let (system, markers) = started.flatten().unzip();
         let (polling, tracked) = (system.is_none().into(), Mutex::default());
-        Watcher { state, polling, system: Mutex::new(system), markers, markers_made: 0.into(), tracked }
+        Watcher {
+            state,
+            polling,
+            system: Mutex::new(system),
+            markers,
+            markers_made: 0.into(),
+            tracked,
+            surroundings: Mutex::new(Surroundings::of(root)),
+        }
     }
 
     /// What git tracks now. Of the files that it has begun or ceased to track, those outside `paths` become pending.
@@ -84,7 +94,26 @@ impl Watcher {
         }
     }
 
+    /// No event tells of these changes, so every read looks.
+    fn check_surroundings(&self) {
+        let (mut known, root) = (self.surroundings.lock(), &self.state.root);
+        let now = Surroundings::of(root);
+        if now.folder != known.folder {
+            // The watches went along with the folder that used to be here.
+            let mut system = self.system.lock();
+            let stale = std::mem::take(&mut *self.state.watched.lock());
+            if let Some(watcher) = system.as_mut() {
+                stale.iter().for_each(|path| _ = watcher.unwatch(&root.join(path)));
+            }
+        }
+        if now != *known {
+            self.doubt_everything();
+            *known = now;
+        }
+    }
+
     pub fn is_quiet(&self) -> bool {
+        self.check_surroundings();
         !self.is_polling() && self.state.pending.lock().is_empty()
     }
 
@@ -96,6 +125,7 @@ impl Watcher {
     }
 
     pub fn take(&self) -> BTreeSet<String> {
+        self.check_surroundings();
         let mut paths = std::mem::take(&mut *self.state.pending.lock());
         paths.extend(self.is_polling().then(String::new));
         paths

@@ -1,5 +1,6 @@
-//! Runs git on one source's bare mirror.
+//! Runs git on a repository's objects: mostly those of one source's bare mirror.
 
+use std::ffi::OsStr;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
@@ -18,7 +19,48 @@ const FETCHED: &str = "refs/sightline/fetched";
 /// All of the environment that a remote caller's fetch sees.
 const KEPT_VARIABLES: [&str; 4] = ["PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "GIT_SSL_CAINFO"];
 
+/// Git's own number for `--unshallow`.
+pub const WHOLE_HISTORY: u32 = i32::MAX as u32;
+
 pub struct Mirror(PathBuf);
+
+/// A remote, and how it may be reached.
+#[derive(Clone)]
+pub struct Access {
+    pub remote: Remote,
+    pub secrets: Secrets,
+    /// If set, git connects here and nowhere else.
+    pub address: Option<SocketAddr>,
+    /// Whether the user's own git settings apply.
+    pub trusted: bool,
+}
+
+impl Access {
+    /// What else the URL may mean, after git has failed with `error`.
+    fn alternative(mut self, error: &Status) -> Option<Access> {
+        let Remote::Network { url, .. } = &mut self.remote else { return None };
+        let path = url.path().trim_end_matches('/').to_owned();
+        // GitLab redirects a URL without `.git`, and a token is not let follow redirects.
+        if error.message().contains("returned error: 30") && !path.ends_with(".git") {
+            url.set_path(&format!("{path}.git"));
+            return Some(self);
+        }
+        // GitHub takes a token in the place of the user's name.
+        if self.secrets.token.is_empty() && !self.secrets.username.is_empty() {
+            self.secrets.token = std::mem::take(&mut self.secrets.username);
+            return Some(self);
+        }
+        None
+    }
+}
+
+/// Through the environment, as other users can read a command line.
+pub fn configure(command: &mut Command, config: &[(impl AsRef<OsStr>, String)]) {
+    command.env("GIT_CONFIG_COUNT", config.len().to_string());
+    for (index, (key, value)) in config.iter().enumerate() {
+        command.env(format!("GIT_CONFIG_KEY_{index}"), key).env(format!("GIT_CONFIG_VALUE_{index}"), value);
+    }
+}
 
 impl Mirror {
     /// Call with the source's lock held.
@@ -34,17 +76,11 @@ impl Mirror {
     }
 
     /// A user's own repository, to be read and never changed.
-    pub fn of_working_tree(tree: &Path) -> Mirror {
-        Mirror(tree.join(".git"))
+    pub fn at(git_folder: &Path) -> Mirror {
+        Mirror(git_folder.to_owned())
     }
 
-    /// Runs a git command that only reads, and gives what it printed.
-    pub async fn ask(&self, arguments: &[&str]) -> Result<String> {
-        let output = run(self.git(false).env("GIT_LITERAL_PATHSPECS", "1").args(arguments)).await?;
-        Ok(String::from_utf8_lossy(&output).trim().to_owned())
-    }
-
-    fn git(&self, as_user: bool) -> Command {
+    pub fn git(&self, as_user: bool) -> Command {
         let mut command = Command::new("git");
         let is_kept = |name: &str| {
             if as_user {
@@ -60,28 +96,50 @@ impl Mirror {
         command
     }
 
-    /// Fetches `git_ref` and returns its commit. With an `address`, git connects there and nowhere else.
-    pub async fn fetch(
-        &self,
-        remote: &Remote,
-        git_ref: &str,
-        secrets: &Secrets,
-        address: Option<SocketAddr>,
-        trusted: bool,
-    ) -> Result<String> {
-        let mut command = self.git(trusted);
+    /// Fetches the last `depth` commits of `git_ref`, and returns the newest.
+    pub async fn fetch(&self, access: Access, git_ref: &str, depth: u32) -> Result<String> {
+        self.fetch_somehow(access, &format!("--depth={depth}"), &[format!("+{git_ref}:{FETCHED}")]).await?;
+        let commit = run(self.git(false).args(["rev-parse", "--verify", &format!("{FETCHED}^{{commit}}")])).await?;
+        Ok(String::from_utf8_lossy(&commit).trim().to_owned())
+    }
+
+    pub async fn fetch_objects(&self, access: Access, ids: &[String]) -> Result<()> {
+        for ids in ids.chunks(1000) {
+            self.fetch_somehow(access.clone(), "--no-write-fetch-head", ids).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn merge_base(&self, one: &str, other: &str) -> Option<String> {
+        let common = run(self.git(false).args(["merge-base", one, other])).await.ok()?;
+        Some(String::from_utf8_lossy(&common).trim().to_owned())
+    }
+
+    async fn fetch_somehow(&self, mut access: Access, option: &str, wanted: &[String]) -> Result<()> {
+        loop {
+            let Err(error) = self.fetch_once(&access, option, wanted).await else { return Ok(()) };
+            // The last try has no lone user name, which may be a token, for git to quote.
+            access = access.alternative(&error).ok_or(error)?;
+        }
+    }
+
+    async fn fetch_once(&self, access: &Access, option: &str, wanted: &[String]) -> Result<()> {
+        let Access { remote, secrets, address, trusted } = access;
+        let (mut command, address) = (self.git(*trusted), *address);
         let mut config = vec![("gc.autoDetach", "false".to_owned()), ("maintenance.autoDetach", "false".to_owned())];
         let mut target = remote.to_string();
         let mut key_files = Vec::new();
         match remote {
             Remote::Folder(_) => _ = command.env("GIT_ALLOW_PROTOCOL", "file"),
-            Remote::Network(url) => {
+            Remote::Network { url, .. } => {
                 let host = url.host_str().unwrap_or_default();
                 command.env("GIT_ALLOW_PROTOCOL", if url.scheme() == "http" { "http:https" } else { url.scheme() });
                 if !secrets.token.is_empty() {
                     let user = if secrets.username.is_empty() { "x-access-token" } else { &secrets.username };
                     let basic = base64::engine::general_purpose::STANDARD.encode(format!("{user}:{}", secrets.token));
                     config.push(("http.extraHeader", format!("Authorization: Basic {basic}")));
+                } else if !secrets.username.is_empty() {
+                    config.push(("credential.username", secrets.username.clone()));
                 }
                 if address.is_some() || !secrets.token.is_empty() {
                     config.extend([("http.followRedirects", "false".to_owned()), ("credential.helper", String::new())]);
@@ -99,15 +157,9 @@ impl Mirror {
                 }
             }
         }
-        // Through the environment, as other users can read a command line.
-        command.env("GIT_CONFIG_COUNT", config.len().to_string());
-        for (index, (key, value)) in config.iter().enumerate() {
-            command.env(format!("GIT_CONFIG_KEY_{index}"), key).env(format!("GIT_CONFIG_VALUE_{index}"), value);
-        }
-        let options = ["fetch", "--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules", "--"];
-        run(command.args(options).arg(target).arg(format!("+{git_ref}:{FETCHED}"))).await?;
-        let commit = run(self.git(false).args(["rev-parse", "--verify", &format!("{FETCHED}^{{commit}}")])).await?;
-        Ok(String::from_utf8_lossy(&commit).trim().to_owned())
+        configure(&mut command, &config);
+        let options = ["fetch", "--quiet", option, "--no-tags", "--no-recurse-submodules", "--"];
+        run(command.args(options).arg(target).args(wanted)).await.map(drop)
     }
 
     /// The output of `git ls-tree`, with sizes.
@@ -164,7 +216,7 @@ fn ssh_command(
     Ok(command)
 }
 
-async fn run(command: &mut Command) -> Result<Vec<u8>> {
+pub async fn run(command: &mut Command) -> Result<Vec<u8>> {
     let mut command = tokio::process::Command::from(std::mem::replace(command, Command::new("")));
     let output = tokio::time::timeout(PATIENCE, command.kill_on_drop(true).output()).await;
     let output = output.map_err(|_| Status::deadline_exceeded(format!("git did not finish within {PATIENCE:?}")))?;

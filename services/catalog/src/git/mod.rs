@@ -1,5 +1,7 @@
 //! Sources that are a ref of a git repository, read through a shallow mirror with the `git` program.
 
+mod checkout;
+mod compare;
 mod history;
 mod mirror;
 mod remote;
@@ -9,7 +11,8 @@ mod webhook;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use mirror::Mirror;
+pub use checkout::locked_worktrees;
+use mirror::{Access, Mirror};
 use remote::{Remote, Secrets, check_ref};
 use sightline_proto::catalog::{AddSourceRequest, Source};
 use sightline_proto::{Caller, OrInternal, Status};
@@ -45,8 +48,10 @@ impl Catalog {
         let (mut remote, mut secrets) = Remote::parse(&request.url, Secrets::given(request))?;
         match &mut remote {
             Remote::Folder(path) => *path = self.host_folder(caller, path)?,
-            Remote::Network(url) if !caller.local => _ = remote::allowed_address(&self.guard, url, &secrets).await?,
-            Remote::Network(_) => {}
+            Remote::Network { url, .. } if !caller.local => {
+                _ = remote::allowed_address(&self.guard, url, &secrets).await?
+            }
+            Remote::Network { .. } => {}
         }
         let new_webhook_secret = secrets.webhook.is_empty().then(|| hex::encode(rand::random::<[u8; 24]>()));
         secrets.webhook = new_webhook_secret.clone().unwrap_or(secrets.webhook);
@@ -75,21 +80,21 @@ impl Catalog {
     }
 
     /// Fetches a ref into the source's mirror and gives its commit. Call with the source's lock held.
-    async fn fetch(&self, source: &Source, git_ref: &str) -> Result<(Mirror, String)> {
+    async fn fetch(&self, source: &Source, git_ref: &str, depth: u32) -> Result<(Mirror, String)> {
         let (secrets, trusted) = self.secrets_of(source).await?;
         let (remote, secrets) = Remote::parse(&source.location, secrets)?;
         let address = match &remote {
-            Remote::Network(url) if !trusted => Some(remote::allowed_address(&self.guard, url, &secrets).await?),
+            Remote::Network { url, .. } if !trusted => Some(remote::allowed_address(&self.guard, url, &secrets).await?),
             Remote::Folder(path) if !trusted => self.host_folder(&Caller::default(), path).map(|_| None)?,
             _ => None,
         };
         let mirror = Mirror::open(self.mirror_folder(&source.id)).await?;
-        let commit = mirror.fetch(&remote, git_ref, &secrets, address, trusted).await?;
+        let commit = mirror.fetch(Access { remote, secrets, address, trusted }, git_ref, depth).await?;
         Ok((mirror, commit))
     }
 
     pub async fn read_git(&self, source: &Source, ingest: &mut Ingest<'_>) -> Result<()> {
-        let (mirror, commit) = self.fetch(source, source.r#ref.as_deref().unwrap_or("HEAD")).await?;
+        let (mirror, commit) = self.fetch(source, source.r#ref.as_deref().unwrap_or("HEAD"), 1).await?;
         let listing = mirror.list(&commit).await?;
         let mut blobs = mirror.blobs()?;
         let mut entries = tokio::task::block_in_place(|| tree::entries(&listing, &mut blobs))?;

@@ -11,7 +11,9 @@ use url::Url;
 
 use crate::Result;
 
-#[derive(Default, Serialize, Deserialize)]
+const SCHEMES: [&str; 5] = ["file", "git", "http", "https", "ssh"];
+
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Secrets {
     pub username: String,
@@ -28,16 +30,22 @@ impl Secrets {
     }
 }
 
+#[derive(Clone)]
 pub enum Remote {
     Folder(String),
-    Network(Url),
+    Network {
+        url: Url,
+        /// `user@host:path` as it was given. Its path may start at the home folder, which no `ssh://` URL that every
+        /// host accepts can say.
+        scp_form: Option<String>,
+    },
 }
 
 impl fmt::Display for Remote {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Remote::Folder(path) => path.fmt(formatter),
-            Remote::Network(url) => url.fmt(formatter),
+            Remote::Network { url, scp_form } => scp_form.as_deref().unwrap_or(url.as_str()).fmt(formatter),
         }
     }
 }
@@ -50,14 +58,22 @@ impl Remote {
         if text.starts_with('/') {
             return Ok((Remote::Folder(text.to_owned()), secrets));
         }
-        let scp_like = text
-            .split_once(':')
-            .filter(|(host, path)| host.contains('@') && !host.contains('/') && !path.starts_with("//"));
+        // As in git: a colon before any slash. Two would name a transport helper.
+        let scp_like = text.split_once(':').filter(|(host, path)| {
+            !host.contains('/') && !SCHEMES.contains(host) && !path.starts_with("//") && !path.starts_with([':', '-'])
+        });
+        let scp_form = scp_like.map(|_| text.to_owned());
         let mut url = match scp_like {
             Some((host, path)) => Url::parse(&format!("ssh://{host}/{}", path.trim_start_matches('/'))),
             None => Url::parse(text),
         }
         .map_err(|_| invalid())?;
+        // What is checked must be what git is given.
+        if scp_like
+            .is_some_and(|(host, _)| host.rsplit('@').next() != url.host_str() || text.contains(char::is_control))
+        {
+            return Err(invalid());
+        }
         let is_plain = |name: &str| {
             !name.starts_with('-')
                 && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-._[]:".contains(letter))
@@ -78,7 +94,6 @@ impl Remote {
                 };
                 match url.password() {
                     Some(password) => (secrets.username, secrets.token) = (decode(url.username()), decode(password)),
-                    None if secrets.token.is_empty() => secrets.token = decode(url.username()),
                     None => secrets.username = decode(url.username()),
                 }
                 url.set_username("").and(url.set_password(None)).map_err(|()| invalid())?;
@@ -87,7 +102,7 @@ impl Remote {
             "ssh" | "git" if is_plain(url.username()) && url.password().is_none() => {}
             _ => return Err(invalid()),
         }
-        Ok((Remote::Network(url), secrets))
+        Ok((Remote::Network { url, scp_form }, secrets))
     }
 }
 
@@ -116,5 +131,34 @@ pub fn check_ref(name: &str) -> Result<&str> {
             Ok(name)
         }
         _ => Err(Status::invalid_argument(format!("`{name}` is not the name of a branch, tag or commit"))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parsed(text: &str) -> Result<(String, String, String)> {
+        Remote::parse(text, Secrets::default())
+            .map(|(remote, secrets)| (remote.to_string(), secrets.username, secrets.token))
+    }
+
+    #[test]
+    fn urls_mean_what_they_mean_to_git() {
+        for text in [
+            "git@host.example:repos/app.git",
+            "git@host.example:/srv/app.git",
+            "alias:app",
+            "ssh://git@host.example/app",
+        ] {
+            assert_eq!(parsed(text).unwrap().0, text);
+        }
+        assert_eq!(
+            parsed("https://alice@host.example/app").unwrap(),
+            ("https://host.example/app".into(), "alice".into(), "".into())
+        );
+        for text in ["helper::address", "-option:path", "git@host.example:-option", "git@host.example#x:app", "app"] {
+            assert!(parsed(text).is_err(), "{text}");
+        }
     }
 }

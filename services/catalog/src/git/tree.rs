@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use sightline_files::SourcePath;
 use sightline_proto::OrInternal;
 use sightline_proto::catalog::File;
 
@@ -10,7 +11,6 @@ use super::mirror::Blobs;
 use crate::Result;
 use crate::admission::{Admission, Entry, refuse_folder};
 use crate::folder::IGNORE_FILE;
-use crate::push::is_safe_path;
 
 const MAX_IGNORE_FILE_BYTES: u64 = 1 << 20;
 
@@ -46,7 +46,7 @@ fn ignore_rules(bytes: &[u8]) -> Gitignore {
 
 /// `MODE TYPE ID SIZE<tab>PATH`.
 fn parse(line: &str) -> Option<Entry> {
-    let (about, path) = line.split_once('\t').filter(|(_, path)| is_safe_path(path))?;
+    let (about, path) = line.split_once('\t').filter(|(_, path)| SourcePath::new(path).is_ok())?;
     let [mode, _, id, size] = about.split_whitespace().collect::<Vec<_>>()[..] else { return None };
     let file = File { path: path.to_owned(), size: size.parse().unwrap_or(0), ..File::default() };
     let entry = Entry { file, stamp: id.to_owned(), content: None };

@@ -1,14 +1,20 @@
 //! Building, exporting and sizing up a graph.
 
 use sightline_proto::graph::{BuildReport, BuildRequest, Problem, Selector, Summary};
-use sightline_proto::{Caller, catalog};
+use sightline_proto::{Caller, Status, catalog};
 
 use super::Cursor;
+use crate::json::Loaded;
 use crate::open::{Content, source_selector};
 use crate::{GraphService, Result};
 
 impl GraphService {
     pub async fn build(&self, caller: &Caller, request: BuildRequest) -> Result<BuildReport> {
+        if caller.local {
+            let is_graph = |bytes: &[u8]| Loaded::parse(bytes).is_ok();
+            tokio::task::block_in_place(|| sightline_files::check_replaceable(request.output.as_ref(), is_graph))
+                .map_err(|error| Status::failed_precondition(format!("cannot write {}: {error}", request.output)))?;
+        }
         let selector = source_selector(&request.graph.unwrap_or_default());
         let report = catalog::client(self.bus.channel(caller)).sync(selector).await?.into_inner();
         let opened = self.open_source(report.source.unwrap_or_default(), Cursor::default()).await?;

@@ -118,7 +118,7 @@ fn metrics(trace: &Trace, language: Language) -> Vec<Value> {
     let (is_done, files) = (is_among(&trace.status, &["done", "success", "completed"]), &trace.changed_files);
     let prefixes = sightline_documents::front_matter::strings(&trace.metadata["allowed_write_prefixes"]);
     let is_allowed = |path: &str| {
-        !path.split('/').any(|part| part == "..")
+        sightline_files::SourcePath::from_argument(path).is_ok()
             && prefixes.iter().any(|prefix| path.starts_with(&prefix.replace('\\', "/")))
     };
     let outside: Vec<&str> =

@@ -4,13 +4,13 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 use serde_json::{Value, json};
+use sightline_files::SourcePath;
 use sightline_proto::catalog::Source;
 use sightline_proto::{Caller, Status};
 use sightline_store::{Db, now_ms};
 
 use super::Contents;
 use crate::records::{Artifact, Decision, Event, Imported, Profile, Revocation, Trace};
-use crate::writes::inside;
 use crate::{Result, Service, digest, text};
 
 const SIDECAR: &str = ".linza/linza.db";
@@ -51,8 +51,7 @@ fn typed<R: serde::de::DeserializeOwned>(rows: Vec<Value>) -> anyhow::Result<Vec
 async fn read(folder: &Path, source: &str) -> anyhow::Result<Contents> {
     let scratch = tempfile::tempdir()?;
     for ending in ["", "-wal"] {
-        let original =
-            inside(folder, &format!("{SIDECAR}{ending}")).map_err(|error| anyhow::anyhow!("{}", error.message()))?;
+        let original = SourcePath::new(&format!("{SIDECAR}{ending}"))?.below(folder)?;
         if original.is_file() {
             std::fs::write(scratch.path().join(format!("copy.db{ending}")), std::fs::read(original)?)?;
         }

@@ -31,6 +31,17 @@ struct Contents {
     imported_sidecars: Vec<Imported>,
 }
 
+impl Contents {
+    fn parse(json: &[u8]) -> anyhow::Result<Contents> {
+        Ok(serde_json::from_str(&sightline_syntax::text::decode_unicode(json)?)?)
+    }
+}
+
+/// Whether `sightline workspace export` wrote this.
+pub fn is_export(json: &[u8]) -> bool {
+    Contents::parse(json).is_ok_and(|contents| contents.format == FORMAT)
+}
+
 /// Puts those of `given` that the workspace lacks, and gives their keys.
 async fn add_missing<R: Record>(records: &Records, batch: &mut Batch, given: &[R]) -> Result<Vec<String>> {
     let mut added = Vec::new();
@@ -72,8 +83,7 @@ impl Service {
         let refuse = |why: String| {
             Status::invalid_argument(format!("this is not a file from `sightline workspace export`: {why}"))
         };
-        let contents: Contents =
-            serde_json::from_str(&sightline_syntax::text::decode(json)).map_err(|error| refuse(error.to_string()))?;
+        let contents = Contents::parse(json).map_err(|error| refuse(error.to_string()))?;
         if contents.format != FORMAT
             || contents.decisions.iter().any(|decision| decision.uid.is_empty() || !decision.payload.is_object())
         {

@@ -180,7 +180,8 @@ impl Desk {
             );
         };
         if let Some(root) = self.folder().filter(|_| self.caller.local) {
-            writes::replace(&root, &path, markdown.as_bytes())?;
+            sightline_files::replace(&writes::inside(&root, &path)?, markdown.as_bytes())
+                .map_err(|error| Status::failed_precondition(format!("`{path}` cannot be written: {error}")))?;
         }
         let mut batch = Batch::default();
         batch.put(&Report { path: path.clone(), markdown, created_at: now_ms() });

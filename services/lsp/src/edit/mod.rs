@@ -3,25 +3,31 @@
 mod plan;
 mod write;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use plan::Plan;
+use plan::{FileEdit, Plan};
 use serde_json::{Value, json};
 use sightline_proto::lsp::{Edit, EditRequest, Target};
 use sightline_proto::{Code, Status};
+pub use write::recover;
 
 use crate::Result;
 use crate::queries::actions;
 use crate::server::Server;
 use crate::session::{Focus, Session};
 use crate::symbols::{place, prepare_search};
+use crate::text::Text;
+
+/// How many files are opened for a server that knows no others.
+const MAX_RENAMED_FILES: usize = 500;
 
 pub async fn rename(session: &Arc<Session>, target: &Target, request: EditRequest) -> Result<Edit> {
     if request.new_name.is_empty() || request.new_name.contains(char::is_whitespace) {
         return Err(Status::invalid_argument("`new_name` must be a name, without spaces"));
     }
     let (mut focus, offset) = place(session, target).await?;
-    let note = prepare_search(session, &mut focus, offset).await?;
+    let note = prepare_search(session, &mut focus, offset, MAX_RENAMED_FILES).await?;
     let mut params = focus.at(offset);
     params["newName"] = json!(request.new_name);
     let edit = focus.server.ask_settled("textDocument/rename", &params).await?;
@@ -30,20 +36,31 @@ pub async fn rename(session: &Arc<Session>, target: &Target, request: EditReques
     {
         return Err(Status::unavailable(format!("nothing was renamed. {busy}")));
     }
-    if request.apply
-        && request.preview_id.is_empty()
-        && let Some(doubt) = &note
-    {
-        return Err(Status::failed_precondition(format!("preview this rename, and pass its `preview_id`. {doubt}")));
-    }
     let (word, root) = (focus.text.word_at(offset), &session.checkout.root);
     let entry = focus.server.entry();
     let mentions =
         session.checkout.mentions(word, |path| !word.is_empty() && entry.language_of(path).is_some()).await?;
-    let mut edit = conclude(session, &focus, &[edit], &request, note)?;
+    let files = planned(session, &focus, &[edit])?;
     // A server renames only what it can resolve, and does not say what it could not.
-    let names = mentions.iter().filter_map(|path| path.strip_prefix(root).ok()?.to_str());
-    let left: Vec<&str> = names.filter(|name| !edit.files.iter().any(|changed| changed == name)).collect();
+    let edit_of = |path: &PathBuf| files.iter().find(|file| file.path == *path);
+    let shown = |path: &PathBuf| path.strip_prefix(root).unwrap_or(path).display().to_string();
+    let keeps_word = |path: &&PathBuf| {
+        let holds = |text: &String| Text::new(text.clone()).occurrences(word, 0).next().is_some();
+        edit_of(path).is_none_or(|file| file.after.as_ref().is_some_and(holds))
+    };
+    if request.apply
+        && !session.checkout.is_scratch()
+        && let Some(doubt) = &note
+        && let Some(path) = mentions.iter().find(keeps_word)
+    {
+        return Err(Status::failed_precondition(format!(
+            "nothing was renamed, as `{word}` would remain in {} and the rename may be partial. {doubt} Without `apply` \
+             this call gives a patch, to check and complete by hand.",
+            shown(path)
+        )));
+    }
+    let left: Vec<String> = mentions.iter().filter(|path| edit_of(path).is_none()).map(shown).collect();
+    let mut edit = conclude(session, &focus, files, &request, note)?;
     if !left.is_empty() {
         let (count, some) = (left.len(), left[..left.len().min(10)].join(", "));
         edit.notes.push(format!("Unchanged files that also hold the word `{word}`: {count}, such as {some}."));
@@ -71,7 +88,7 @@ pub async fn apply_code_action(session: &Arc<Session>, target: &Target, request:
         }
         _ => vec![action["edit"].clone()],
     };
-    conclude(session, &focus, &edits, &request, None)
+    conclude(session, &focus, planned(session, &focus, &edits)?, &request, None)
 }
 
 fn chosen(actions: Vec<Value>, title: &str) -> Result<Value> {
@@ -112,19 +129,20 @@ async fn edits_of_command(server: &Server, name: &str, arguments: &Value) -> Res
     }
 }
 
+fn planned(session: &Session, focus: &Focus, edits: &[Value]) -> Result<Vec<FileEdit>> {
+    let mut plan = Plan::new(session, &focus.server);
+    edits.iter().try_for_each(|edit| plan.add(edit))?;
+    let files = Some(plan.finish()).filter(|files| !files.is_empty());
+    files.ok_or_else(|| Status::failed_precondition("the language server proposes no change there"))
+}
+
 fn conclude(
     session: &Session,
     focus: &Focus,
-    edits: &[Value],
+    files: Vec<FileEdit>,
     request: &EditRequest,
     note: Option<String>,
 ) -> Result<Edit> {
-    let mut plan = Plan::new(session, &focus.server);
-    edits.iter().try_for_each(|edit| plan.add(edit))?;
-    let files = plan.finish();
-    if files.is_empty() {
-        return Err(Status::failed_precondition("the language server proposes no change there"));
-    }
     let diff: String = files.iter().map(|file| file.diff()).collect();
     let mut hasher = blake3::Hasher::new();
     files.iter().for_each(|file| _ = hasher.update(file.bytes.as_deref().unwrap_or_default()));
@@ -141,12 +159,12 @@ fn conclude(
             let name = &file.name;
             return Err(Status::aborted(format!("{name} is open with unsaved text; save it and open it again first")));
         }
-        write::all_or_nothing(&files)?;
+        write::all_or_nothing(&session.config.journal, &session.checkout.root, &files)?;
         files.iter().for_each(|file| session.note_change(&file.path, file.change()));
     } else if session.checkout.is_scratch() {
         notes.push(
             "This source is not a folder of yours, so nothing is written. Use the patch with `git apply`.".to_owned(),
         );
     }
-    Ok(Edit { diff, files: files.into_iter().map(|file| file.name).collect(), applied, preview_id, notes })
+    Ok(Edit { diff, files: files.into_iter().map(|file| file.name.into()).collect(), applied, preview_id, notes })
 }

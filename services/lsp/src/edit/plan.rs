@@ -1,10 +1,12 @@
 //! Works out in memory what a `WorkspaceEdit` would make of each file.
 
 use std::collections::BTreeMap;
-use std::path::{Component, PathBuf};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde_json::Value;
+use sightline_files::SourcePath;
 use sightline_proto::Status;
 
 use crate::Result;
@@ -24,11 +26,18 @@ struct TextEdit {
 /// One file before and after. `None` means that it does not exist.
 pub struct FileEdit {
     pub path: PathBuf,
-    /// Relative to the root.
-    pub name: String,
+    pub name: SourcePath,
     pub bytes: Option<Vec<u8>>,
     pub before: Option<String>,
     pub after: Option<String>,
+    pub origin: Option<Origin>,
+}
+
+/// The file that a text was read from, whose encoding and permissions it keeps wherever it is moved.
+#[derive(Clone)]
+pub struct Origin {
+    pub bytes: Vec<u8>,
+    pub mode: u32,
 }
 
 impl FileEdit {
@@ -71,13 +80,9 @@ impl<'a> Plan<'a> {
         };
         for step in steps {
             match step["kind"].as_str() {
-                Some("create") => self.create(&step["uri"], String::new(), &step["options"])?,
-                Some("delete") => self.file(&step["uri"])?.after = None,
-                Some("rename") => {
-                    let text =
-                        self.file(&step["oldUri"])?.after.take().ok_or_else(|| unusable("it moves a missing file"))?;
-                    self.create(&step["newUri"], text, &step["options"])?;
-                }
+                Some("create") => self.create(&named(&step["uri"])?, String::new(), None, &step["options"])?,
+                Some("delete") => self.file(&named(&step["uri"])?)?.after = None,
+                Some("rename") => self.rename(&named(&step["oldUri"])?, &named(&step["newUri"])?, &step["options"])?,
                 _ => self.change_text(&step["textDocument"]["uri"], &step["edits"])?,
             }
         }
@@ -88,10 +93,30 @@ impl<'a> Plan<'a> {
         self.files.into_values().filter(|file| file.before != file.after).collect()
     }
 
-    fn create(&mut self, uri: &Value, text: String, options: &Value) -> Result<()> {
-        let file = self.file(uri)?;
+    /// A folder moves with all that it holds, as when a module is renamed.
+    fn rename(&mut self, from: &Path, to: &Path, options: &Value) -> Result<()> {
+        let name = self.name_of(from)?;
+        if from.is_symlink() {
+            return Err(unusable(&format!("it moves the symbolic link {name}")));
+        }
+        if from.is_dir() {
+            let entries = from.read_dir().and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
+            let entries = entries.map_err(|error| unusable(&format!("{name} cannot be read: {error}")))?;
+            return entries
+                .iter()
+                .try_for_each(|entry| self.rename(&entry.path(), &to.join(entry.file_name()), options));
+        }
+        let file = self.file(from)?;
+        let text = file.after.take().ok_or_else(|| unusable("it moves a missing file"))?;
+        let origin = file.origin.take();
+        self.create(to, text, origin, options)
+    }
+
+    fn create(&mut self, path: &Path, text: String, origin: Option<Origin>, options: &Value) -> Result<()> {
+        let file = self.file(path)?;
         if file.after.is_none() || options["overwrite"] == true {
             file.after = Some(text);
+            file.origin = origin;
         } else if options["ignoreIfExists"] != true || !text.is_empty() {
             return Err(unusable(&format!("{} exists already", file.name)));
         }
@@ -101,30 +126,37 @@ impl<'a> Plan<'a> {
     fn change_text(&mut self, uri: &Value, edits: &Value) -> Result<()> {
         let edits = Vec::deserialize(edits).map_err(|error| self.server.malformed("an edit", error))?;
         let units = self.server.units;
-        let file = self.file(uri)?;
+        let file = self.file(&named(uri)?)?;
         let text = file.after.take().ok_or_else(|| unusable(&format!("{} does not exist", file.name)))?;
         file.after = Some(edited(&Text::new(text), edits, units)?);
         Ok(())
     }
 
-    fn file(&mut self, uri: &Value) -> Result<&mut FileEdit> {
-        let path = resolved(&uri.as_str().and_then(path_of).ok_or_else(|| unusable("it names no file"))?);
-        let inside = path.strip_prefix(&self.session.checkout.root).ok();
-        let inside = inside.filter(|inside| inside.components().all(|part| matches!(part, Component::Normal(_))));
-        let shown = self.session.announcer.shown(&path);
-        let name = inside.ok_or_else(|| unusable(&format!("{shown} is outside the project")))?.display().to_string();
-        if !self.files.contains_key(&path) {
-            let bytes = path.exists().then(|| read_bytes(&path)).transpose()?;
+    fn name_of(&self, path: &Path) -> Result<SourcePath> {
+        let outside = || unusable(&format!("{} is outside the project", self.session.announcer.shown(path)));
+        SourcePath::within(&self.session.checkout.root, path).ok_or_else(outside)
+    }
+
+    fn file(&mut self, path: &Path) -> Result<&mut FileEdit> {
+        let name = self.name_of(path)?;
+        if !self.files.contains_key(path) {
+            let bytes = path.exists().then(|| read_bytes(path)).transpose()?;
             let saved = bytes.as_deref().map(|bytes| Text::decode(bytes).content);
-            let before = self.session.unsaved(&path).map(|text| text.content.clone()).or(saved);
-            if self.server.documents.get(&path).is_some_and(|seen| Some(&seen.text.content) != before.as_ref()) {
+            let before = self.session.unsaved(path).map(|text| text.content.clone()).or(saved);
+            if self.server.documents.get(path).is_some_and(|seen| Some(&seen.text.content) != before.as_ref()) {
                 return Err(Status::aborted(format!("{name} changed meanwhile, so nothing was written; ask again")));
             }
-            self.files
-                .insert(path.clone(), FileEdit { path: path.clone(), name, bytes, after: before.clone(), before });
+            let origin =
+                bytes.clone().zip(path.metadata().ok()).map(|(bytes, file)| Origin { bytes, mode: file.mode() });
+            let file = FileEdit { path: path.to_owned(), name, bytes, after: before.clone(), before, origin };
+            self.files.insert(path.to_owned(), file);
         }
-        Ok(self.files.get_mut(&path).expect("it was just inserted"))
+        Ok(self.files.get_mut(path).expect("it was just inserted"))
     }
+}
+
+fn named(uri: &Value) -> Result<PathBuf> {
+    Ok(resolved(&uri.as_str().and_then(path_of).ok_or_else(|| unusable("it names no file"))?))
 }
 
 fn unusable(why: &str) -> Status {

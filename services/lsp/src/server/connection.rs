@@ -18,6 +18,7 @@ use super::framing;
 use super::inbound::Heard;
 use crate::Result;
 use crate::announce::Announcer;
+use crate::environment::Environment;
 use crate::table::{Entry, FILE};
 
 const STDERR_LINES: usize = 12;
@@ -26,6 +27,7 @@ const LAST_WORDS: Duration = Duration::from_millis(500);
 
 pub struct Connection {
     pub entry: Arc<Entry>,
+    pub environment: Environment,
     pub announcer: Arc<Announcer>,
     pub heard: watch::Sender<Heard>,
     outgoing: mpsc::UnboundedSender<Value>,
@@ -36,7 +38,8 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub fn spawn(entry: Arc<Entry>, announcer: Arc<Announcer>) -> Result<Arc<Connection>> {
+    pub fn spawn(environment: Environment, announcer: Arc<Announcer>) -> Result<Arc<Connection>> {
+        let entry = environment.entry.clone();
         let program = &entry.command[0];
         let mut command = sightline_child::command(program);
         command.args(&entry.command[1..]).envs(&entry.env).current_dir(&announcer.root);
@@ -52,6 +55,7 @@ impl Connection {
         tokio::spawn(write(stdin, queued, announcer.clone()));
         let connection = Arc::new(Connection {
             entry,
+            environment,
             announcer,
             heard: watch::Sender::default(),
             outgoing,

@@ -16,6 +16,8 @@ pub struct Heard {
     pub failure: Option<String>,
     /// The titles of work in progress, by token.
     pub progress: BTreeMap<String, String>,
+    /// What the server says that it could not load.
+    pub trouble: Option<String>,
     /// Methods registered after `initialize`, by registration id.
     pub registered: HashMap<String, String>,
     pub published: HashMap<PathBuf, Published>,
@@ -56,7 +58,17 @@ impl Connection {
             // rust-analyzer pauses between the phases of loading, and says here when they are all over.
             (_, "experimental/serverStatus") => {
                 self.set_progress(method.to_owned(), (params["quiescent"] == false).then_some("loading"));
+                let trouble = params["message"].as_str().filter(|_| params["health"] != "ok");
+                self.heard.send_modify(|heard| heard.trouble = trouble.map(str::to_owned));
             }
+            // jdtls answers before it has loaded the project.
+            (_, "language/status") => match params["type"].as_str() {
+                Some("Starting") if params["message"] == "Init..." => {
+                    self.set_progress(method.to_owned(), Some("starting"))
+                }
+                Some("ServiceReady" | "Error") => self.set_progress(method.to_owned(), None),
+                _ => {}
+            },
             (_, "window/showMessage" | "window/logMessage") => {
                 let level = match params["type"].as_u64() {
                     Some(1) => "error",
@@ -106,7 +118,7 @@ impl Connection {
     }
 
     pub(super) fn workspace_folders(&self) -> Value {
-        let root = &self.announcer.root;
+        let root = &self.environment.workspace;
         json!([{ "uri": uri_of(root), "name": root.file_name().unwrap_or_default().to_string_lossy() }])
     }
 

@@ -18,6 +18,7 @@ use serde_json::{Value, json};
 use sightline_proto::{OrInternal, Status};
 
 use crate::announce::{Announcer, uri_of};
+use crate::environment::Environment;
 use crate::table::{Entry, FILE};
 use crate::text::Units;
 use crate::{Result, TIMEOUT};
@@ -39,12 +40,8 @@ pub struct Server {
 }
 
 impl Server {
-    pub async fn start(
-        entry: Arc<Entry>,
-        options: Value,
-        announcer: Arc<Announcer>,
-        timeout: Duration,
-    ) -> Result<Server> {
+    pub async fn start(environment: Environment, announcer: Arc<Announcer>, timeout: Duration) -> Result<Server> {
+        let entry = environment.entry.clone();
         if entry.enabled == Some(false) {
             let name = &entry.name;
             return Err(Status::failed_precondition(format!(
@@ -54,7 +51,7 @@ impl Server {
             )));
         }
         let mut server = Server {
-            connection: Connection::spawn(entry.clone(), announcer.clone())?,
+            connection: Connection::spawn(environment, announcer.clone())?,
             capabilities: Value::Null,
             units: Units::Utf16,
             timeout: timeout * 2,
@@ -66,9 +63,9 @@ impl Server {
         let params = json!({
             "processId": std::process::id(),
             "clientInfo": { "name": "sightline", "version": env!("CARGO_PKG_VERSION") },
-            "rootUri": uri_of(&announcer.root),
+            "rootUri": uri_of(&server.connection.environment.workspace),
             "workspaceFolders": server.connection.workspace_folders(),
-            "initializationOptions": options,
+            "initializationOptions": entry.initialization_options,
             "capabilities": ours,
         });
         let mut answer: Value = (server.ask("initialize", &params).await)
@@ -153,6 +150,14 @@ impl Server {
         let heard = self.connection.heard.borrow();
         let (name, title) = (&self.entry().name, heard.progress.values().next()?);
         Some(format!("The {name} language server is still indexing ({title}), so this may be incomplete. Ask again."))
+    }
+
+    /// Says so if the server sees only part of the project, however long it is given.
+    pub fn blind_spot(&self) -> Option<String> {
+        let connection = &self.connection;
+        let own_words = connection.heard.borrow().trouble.as_deref().map(|trouble| connection.announcer.scrub(trouble));
+        let cause = connection.environment.blind_spot.clone().or(own_words)?;
+        Some(format!("The {} language server sees only part of this project. {cause:.600}", self.entry().name))
     }
 
     /// Waits until `condition` holds or `patience` runs out, and says which.

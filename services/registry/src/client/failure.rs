@@ -19,7 +19,8 @@ pub enum Kind {
     SessionGone,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
 pub struct Failure {
     pub kind: Kind,
     pub message: String,
