@@ -183,7 +183,7 @@ async fn java_in_a_maven_project() {
     let project = Project::new(&[
         ("pom.xml", "<project><dependencies></dependencies></project>"),
         ("core/src/main/java/shop/Shape.java", "package shop;\npublic class Shape {\n  public static int area(int side) { return side; }\n  public static int edge() { return 1; }\n}\n"),
-        ("app/src/main/java/app/Main.java", "package app;\nclass Main {\n  int size = shop.Shape.area(2);\n  String wrong = 1;\n  int through(lib.Box box) { return box.shape().edge(); }\n}\n"),
+        ("app/src/main/java/app/Main.java", "package app;\nclass Main {\n  int size = shop.Shape.area(2);\n  String wrong = 1;\n  Object through(lib.Box box) { return box.call(\"edge\"); }\n}\n"),
     ])
     .await;
     let (main, shape) = ("app/src/main/java/app/Main.java", "core/src/main/java/shop/Shape.java");
