@@ -5,7 +5,8 @@ use std::fmt::Write;
 use std::path::PathBuf;
 use std::{env, fs};
 
-use protox::prost_reflect::{DescriptorPool, ServiceDescriptor};
+use heck::ToSnakeCase;
+use protox::prost_reflect::{DescriptorPool, MessageDescriptor, ServiceDescriptor};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -48,7 +49,7 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// One module per package, each with constructors that lift tonic's 4 MiB message limit.
+/// One module per package, with the client and the server of its service.
 fn modules(pool: &DescriptorPool) -> Result<String> {
     let mut packages: Vec<String> = pool.files().map(|file| file.package_name().to_owned()).collect();
     packages.sort();
@@ -58,26 +59,28 @@ fn modules(pool: &DescriptorPool) -> Result<String> {
         let Some(module) = package.strip_prefix("sightline.") else { continue };
         writeln!(code, "pub mod {module} {{ include!(concat!(env!(\"OUT_DIR\"), \"/{package}.rs\"));")?;
         for service in pool.services().filter(|service| service.package_name() == package) {
-            code += &constructors(&service);
+            code += &client_and_server(&service)?;
         }
         code += "}\n";
     }
     Ok(code)
 }
 
-fn constructors(service: &ServiceDescriptor) -> String {
-    let name = service.name();
-    let lower = name.to_lowercase();
-    format!(
-        "pub use {lower}_server::{name};
-        pub type Client = {lower}_client::{name}Client<crate::Transport>;
-        pub fn client(transport: impl Into<crate::Transport>) -> Client {{
-            Client::new(transport.into()).max_decoding_message_size(crate::MAX_MESSAGE_BYTES)
-        }}
-        pub fn server<T: {name}>(service: T) -> {lower}_server::{name}Server<T> {{
-            {lower}_server::{name}Server::new(service).max_decoding_message_size(crate::MAX_MESSAGE_BYTES)
-        }}\n"
-    )
+fn client_and_server(service: &ServiceDescriptor) -> Result<String> {
+    let (name, full_name) = (service.name(), service.full_name());
+    let rust_path =
+        |message: MessageDescriptor| message.full_name().replacen("sightline", "crate", 1).replace('.', "::");
+    let mut code = format!("pub use {}_server::{name};\n", name.to_snake_case());
+    writeln!(code, "crate::wire::service! {{ {name} = \"{full_name}\" {{")?;
+    for method in service.methods() {
+        if method.is_client_streaming() || method.is_server_streaming() {
+            return Err(format!("{} streams, and only unary RPCs are carried", method.full_name()).into());
+        }
+        let (request, reply) = (rust_path(method.input()), rust_path(method.output()));
+        let rpc = method.name();
+        writeln!(code, "{}({request}) -> {reply} = \"/{full_name}/{rpc}\";", rpc.to_snake_case())?;
+    }
+    Ok(code + "} }\n")
 }
 
 fn scope_table(pool: &DescriptorPool) -> Result<String> {

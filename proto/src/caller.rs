@@ -1,7 +1,9 @@
 //! Who is asking, and what they may do.
 
+use prost::Message;
 use tonic::{Request, Status};
 
+use crate::catalog::Source;
 pub use crate::common::Caller;
 use crate::common::Scope;
 
@@ -43,6 +45,15 @@ impl Caller {
     /// This caller, as a service acting on its behalf: same workspace and identity, every scope.
     pub fn elevated(&self) -> Caller {
         Caller { scopes: vec![Scope::Internal.into()], ..self.clone() }
+    }
+
+    /// This caller, for whom `source` is resolved: services that are given its id or name do not ask the catalog again.
+    pub fn pinned_to(&self, source: &Source) -> Caller {
+        Caller { pinned_source: source.encode_to_vec(), ..self.clone() }
+    }
+
+    pub fn pinned(&self) -> Option<Source> {
+        Source::decode(self.pinned_source.as_slice()).ok().filter(|source| source.revision > 0)
     }
 
     /// Splits a request that came over the bus into its caller and its message.

@@ -30,6 +30,13 @@ fn kind(code: Code) -> (&'static str, u16) {
     }
 }
 
+/// A refusal for now, which tells people in words, and programs in `retry-after`, how long to wait.
+pub fn try_again(cause: impl Display, seconds: u64) -> Status {
+    let mut status = Status::resource_exhausted(format!("{cause}; try again in {seconds} s"));
+    status.metadata_mut().insert("retry-after", seconds.into());
+    status
+}
+
 /// Turns a failure that the caller did not cause into a status that says what was being done.
 pub trait OrInternal<T> {
     fn or_internal(self, doing: &str) -> Result<T, Status>;

@@ -3,11 +3,13 @@
 
 mod caller;
 mod errors;
+mod wire;
 
 pub use caller::Caller;
 pub use common::Scope;
-pub use errors::{OrInternal, error_code, http_status};
+pub use errors::{OrInternal, error_code, http_status, try_again};
 pub use tonic::{Code, Request, Response, Status, async_trait};
+pub use wire::Pending;
 
 include!(concat!(env!("OUT_DIR"), "/packages.rs"));
 
@@ -17,7 +19,7 @@ pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descrip
 /// The largest message that a client or a server decodes.
 pub const MAX_MESSAGE_BYTES: usize = 1 << 30;
 
-/// Whatever carries a client's requests. Boxed, so that each client is compiled once.
+/// Whatever carries a client's requests.
 pub type Transport =
     tower::util::BoxCloneSyncService<http::Request<tonic::body::Body>, http::Response<tonic::body::Body>, Status>;
 
@@ -35,6 +37,8 @@ pub mod topics {
     pub const REVISION: &str = "revision";
     /// Carries the [`Removals`](crate::catalog::Removals) just made.
     pub const REMOVED: &str = "removed";
+    /// Says that some token has been revoked.
+    pub const REVOKED: &str = "revoked";
     /// The work queue of [`IndexJob`](crate::catalog::IndexJob)s.
     pub const INDEX_QUEUE: &str = "index";
 }

@@ -3,9 +3,8 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use axum::serve::ListenerExt;
 use sightline_bus::{Bus, CLUSTER_TOKEN};
-use sightline_gateway::http::{ADMIN_TOKEN, health_routes, routes};
+use sightline_gateway::http::{ADMIN_TOKEN, health_routes, listen, routes};
 use sightline_gateway::toolsets::Selection;
 use sightline_proto::catalog::{self, CreateTokenRequest, OpenFolderRequest};
 use sightline_proto::common::Empty;
@@ -77,12 +76,7 @@ impl Args {
             }
         }
 
-        let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
-        let server = tokio::spawn(
-            axum::serve(listener, router)
-                .with_graceful_shutdown(gateway.draining.clone().cancelled_owned())
-                .into_future(),
-        );
+        let server = listen(listener, router, gateway.draining.clone());
         signalled.await;
         // HTTP drains first: its requests still need the services.
         gateway.draining.cancel();

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use governor::clock::Clock;
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
-use sightline_proto::{Caller, Status};
+use sightline_proto::{Caller, Status, try_again};
 use sightline_settings::{Setting, Settings};
 
 const REQUESTS: Setting =
@@ -65,9 +65,7 @@ impl Allowance {
             Ok(Ok(())) => Ok(()),
             Ok(Err(refusal)) => {
                 let seconds = refusal.wait_time_from(self.limiter.clock().now()).as_secs() + 1;
-                let mut status = Status::resource_exhausted(format!("{limit}; try again in {seconds} s"));
-                status.metadata_mut().insert("retry-after", seconds.into());
-                Err(status)
+                Err(try_again(limit, seconds))
             }
             Err(_) => Err(Status::resource_exhausted(format!("this request alone is too much: {limit}"))),
         }

@@ -1,10 +1,12 @@
 //! Who a bearer token stands for, in which workspace, and how much they may ask.
 
+mod cache;
 mod grants;
 mod issuer;
 mod limits;
 mod oidc;
 
+use cache::Cache;
 pub use limits::Limits;
 pub use oidc::Oidc;
 use sightline_proto::catalog::{self, Secret, Workspace, WorkspaceName};
@@ -24,11 +26,18 @@ pub fn settings() -> Vec<Setting> {
 pub struct Access {
     pub oidc: Option<Oidc>,
     pub limits: Limits,
+    tokens: Cache<Caller>,
+    workspaces: Cache<Workspace>,
 }
 
 impl Access {
     pub fn new(settings: &Settings) -> anyhow::Result<Access> {
-        Ok(Access { oidc: Oidc::new(settings)?, limits: Limits::new(settings)? })
+        Ok(Access {
+            oidc: Oidc::new(settings)?,
+            limits: Limits::new(settings)?,
+            tokens: Cache::default(),
+            workspaces: Cache::default(),
+        })
     }
 }
 
@@ -47,8 +56,8 @@ pub(crate) async fn authenticate(gateway: &Gateway, token: &str, workspace: Opti
 }
 
 async fn token_holder(gateway: &Gateway, token: &str, workspace: Option<&str>) -> Result<Caller, Status> {
-    let mut catalog = catalog::client(gateway.bus.channel(&Caller::service("")));
-    let caller = catalog.authenticate(Secret { secret: token.to_owned() }).await?.into_inner();
+    let ask = async { Ok(catalog(gateway).authenticate(Secret { secret: token.to_owned() }).await?.into_inner()) };
+    let caller = gateway.access.tokens.get(&gateway.bus, token, ask).await?;
     gateway.access.limits.count_request(&caller)?;
     let Some(name) = workspace else { return Ok(caller) };
     match find_workspace(gateway, name).await {
@@ -77,6 +86,11 @@ async fn signed_in(gateway: &Gateway, oidc: &Oidc, token: &str, workspace: Optio
 }
 
 async fn find_workspace(gateway: &Gateway, name: &str) -> Result<Workspace, Status> {
-    let mut catalog = catalog::client(gateway.bus.channel(&Caller::service("")));
-    Ok(catalog.find_workspace(WorkspaceName { name: name.to_owned() }).await?.into_inner())
+    let ask =
+        async { Ok(catalog(gateway).find_workspace(WorkspaceName { name: name.to_owned() }).await?.into_inner()) };
+    gateway.access.workspaces.get(&gateway.bus, name, ask).await
+}
+
+fn catalog(gateway: &Gateway) -> catalog::Client {
+    catalog::client(gateway.bus.channel(&Caller::service("")))
 }

@@ -111,7 +111,13 @@ async fn read_body(head: &Parts, body: axum::body::Body, limit: usize) -> ApiRes
     if declared.is_some_and(|length| length > limit) {
         return Err(refusal());
     }
-    axum::body::to_bytes(body, limit).await.map_err(|_| refusal())
+    axum::body::to_bytes(body, limit).await.map_err(|error| {
+        let mut causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+        if !causes.any(|cause| cause.is::<tokio::time::error::Elapsed>()) {
+            return refusal();
+        }
+        ApiError { status: StatusCode::REQUEST_TIMEOUT, ..Status::deadline_exceeded("the body came too slowly").into() }
+    })
 }
 
 /// What a request to create something calls it.

@@ -6,6 +6,7 @@ mod error;
 mod guard;
 mod health;
 mod lineai;
+mod listen;
 mod mcp;
 mod origin;
 mod registry;
@@ -20,6 +21,7 @@ use axum::middleware::from_fn_with_state;
 pub(crate) use error::{ApiError, ApiResult, Body, Created, created, data};
 use guard::Authenticated;
 pub use health::health_routes;
+pub use listen::listen;
 pub use origin::{ALLOWED_HOSTS, ALLOWED_ORIGINS};
 use sightline_proto::Status;
 

@@ -29,7 +29,7 @@ use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, Peer, RoleServer, ServiceExt};
 use serde_json::{Value, json};
 use sightline_bus::Bus;
-use sightline_proto::{Caller, Status, lsp};
+use sightline_proto::{Caller, Pending, Status, lsp};
 use subscriptions::Notice;
 
 use crate::Gateway;
@@ -39,12 +39,14 @@ use crate::toolsets::Selection;
 type McpContext = RequestContext<RoleServer>;
 
 /// Serves one client on stdin and stdout until it leaves.
-pub async fn serve_stdio(gateway: Gateway, user: LocalUser) -> anyhow::Result<()> {
-    match Server::new(gateway, Some(Arc::new(user))).serve((input::stdin(), tokio::io::stdout())).await {
-        Ok(running) => running.waiting().await.map(drop).context("the MCP session failed"),
-        Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-        Err(error) => Err(error).context("the MCP client could not start a session"),
-    }
+pub fn serve_stdio(gateway: Gateway, user: LocalUser) -> Pending<'static, anyhow::Result<()>> {
+    Box::pin(async move {
+        match Server::new(gateway, Some(Arc::new(user))).serve((input::stdin(), tokio::io::stdout())).await {
+            Ok(running) => running.waiting().await.map(drop).context("the MCP session failed"),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => Err(error).context("the MCP client could not start a session"),
+        }
+    })
 }
 
 /// A local caller's files are on this machine, so its language servers run in this process.

@@ -12,7 +12,8 @@ use sightline_telemetry::propagation;
 use crate::dispatch::{CALLER_HEADER, HttpRequest, HttpResponse, short_name, split_path};
 use crate::{Bus, nats};
 
-/// Long enough for a first index of a very large source. A dead replica is noticed much sooner, by its silence.
+/// Long enough for a first index of a very large source. A dead replica is noticed much sooner, by its silence,
+/// and computing has a deadline of its own.
 const DEFAULT_DEADLINE: Duration = Duration::from_secs(3600);
 
 /// Dropping a request's future cancels the handler, wherever it runs.
@@ -46,8 +47,10 @@ impl Channel {
         }
         let uri = request.uri().clone();
         let response = async {
-            match &self.bus.0.nats {
-                Some(client) => nats::client::call(client, self.instance.as_deref(), self.deadline, request).await,
+            match self.bus.0.nats.as_ref().zip(self.bus.0.inbox.as_ref()) {
+                Some((client, inbox)) => {
+                    nats::client::call(client, inbox, self.instance.as_deref(), self.deadline, request).await
+                }
                 None => Ok(self.bus.0.routes.dispatch(request).await),
             }
         };

@@ -1,4 +1,4 @@
-//! The server's side of a request, whichever way it arrived: scope check, span, panic guard and metrics.
+//! The server's side of a request, whichever way it arrived: scope check, span, queue, panic guard and metrics.
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
@@ -10,66 +10,88 @@ use futures::FutureExt;
 use parking_lot::RwLock;
 use prost::Message;
 use sightline_proto::{Caller, Status, error_code, scope_of};
+use sightline_settings::Settings;
 use sightline_telemetry::{metrics, propagation};
 use tower::ServiceExt;
 use tower::util::BoxCloneSyncService;
 use tracing::Instrument;
 
+use crate::compute::Queues;
+
 pub type HttpRequest = http::Request<tonic::body::Body>;
 pub type HttpResponse = http::Response<tonic::body::Body>;
-type Handler = BoxCloneSyncService<HttpRequest, HttpResponse, Infallible>;
+pub type Handler = BoxCloneSyncService<HttpRequest, HttpResponse, Infallible>;
 
 pub const CALLER_HEADER: &str = "sightline-caller-bin";
 
-/// The services of this process, by their full gRPC names.
-#[derive(Default)]
-pub struct Routes(RwLock<BTreeMap<&'static str, Handler>>);
+#[derive(Clone)]
+pub struct Route {
+    pub handler: Handler,
+    pub computes: bool,
+}
+
+/// The services of this process.
+pub struct Routes {
+    /// By their full gRPC names.
+    routes: RwLock<BTreeMap<&'static str, Route>>,
+    queues: Queues,
+}
 
 impl Routes {
-    pub fn add(&self, name: &'static str, handler: Handler) {
-        self.0.write().insert(name, handler);
+    pub fn new(settings: &Settings) -> anyhow::Result<Routes> {
+        Ok(Routes { routes: RwLock::default(), queues: Queues::new(settings)? })
+    }
+
+    pub fn add(&self, name: &'static str, route: Route) {
+        self.routes.write().insert(name, route);
     }
 
     pub fn names(&self) -> Vec<&'static str> {
-        self.0.read().keys().copied().collect()
+        self.routes.read().keys().copied().collect()
     }
 
     pub fn clear(&self) {
-        let handlers = std::mem::take(&mut *self.0.write());
-        drop(handlers);
+        let routes = std::mem::take(&mut *self.routes.write());
+        drop(routes);
     }
 
     pub async fn dispatch(&self, mut request: HttpRequest) -> HttpResponse {
-        let handler = match self.admit(&mut request) {
-            Ok(handler) => handler,
+        let (route, caller) = match self.admit(&request) {
+            Ok(admitted) => admitted,
             Err(refusal) => return refusal.into_http(),
         };
+        let workspace = caller.workspace.clone();
+        request.extensions_mut().insert(caller);
         let rpc = request.uri().path().trim_start_matches('/').to_owned();
         let span = tracing::info_span!("rpc", otel.name = rpc, otel.kind = "server");
         propagation::follow(&span, request.headers().get(propagation::HEADER).and_then(|value| value.to_str().ok()));
 
         let timer = metrics::time_rpc(&rpc);
-        let response = match AssertUnwindSafe(handler.oneshot(request)).catch_unwind().instrument(span).await {
-            Ok(Ok(response)) => response,
-            Err(_) => {
-                Status::internal(format!("{rpc} failed unexpectedly; the server's log has the cause")).into_http()
-            }
+        let work = route.handler.oneshot(request).instrument(span);
+        let outcome = if route.computes {
+            self.queues.run(&workspace, &rpc, Box::pin(work)).await
+        } else {
+            AssertUnwindSafe(work).catch_unwind().await.map_err(|_| crashed(&rpc))
         };
+        let response = outcome.map_or_else(Status::into_http, |Ok(response)| response);
         let code = Status::from_header_map(response.headers()).map_or("ok", |status| error_code(status.code()));
         timer.finish(code);
         response
     }
 
-    fn admit(&self, request: &mut HttpRequest) -> Result<Handler, Status> {
+    fn admit(&self, request: &HttpRequest) -> Result<(Route, Caller), Status> {
         let path = request.uri().path();
         let scope = scope_of(path).ok_or_else(|| Status::unimplemented(format!("there is no RPC {path}")))?;
         let service = split_path(path).0;
-        let handler = self.0.read().get(service).cloned().ok_or_else(|| not_running(short_name(service)))?;
+        let route = self.routes.read().get(service).cloned().ok_or_else(|| not_running(short_name(service)))?;
         let caller = decode_caller(request).ok_or_else(|| Status::unauthenticated("the request names no caller"))?;
         caller.require(scope)?;
-        request.extensions_mut().insert(caller);
-        Ok(handler)
+        Ok((route, caller))
     }
+}
+
+pub fn crashed(rpc: &str) -> Status {
+    Status::internal(format!("{rpc} failed unexpectedly; the server's log has the cause"))
 }
 
 fn decode_caller(request: &HttpRequest) -> Option<Caller> {

@@ -8,7 +8,7 @@ use futures::stream::BoxStream;
 use parking_lot::Mutex;
 use prost::Message;
 use sightline_proto::common::Progress;
-use sightline_proto::{Caller, Status};
+use sightline_proto::{Caller, Pending, Status};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 
@@ -44,24 +44,35 @@ impl LocalTopics {
 impl Bus {
     /// `topic` is dot-separated words, and `event` is under 1 MiB.
     pub async fn publish(&self, topic: &str, event: &impl Message) {
-        let payload = Bytes::from(event.encode_to_vec());
-        let Some(client) = &self.0.nats else { return self.0.topics.publish(topic, &payload) };
-        if let Err(error) = client.publish(subject(topic), payload).await {
-            tracing::warn!(%error, topic, "an event was not sent");
-        }
+        self.publish_encoded(topic, event.encode_to_vec().into()).await;
+    }
+
+    fn publish_encoded<'a>(&'a self, topic: &'a str, payload: Bytes) -> Pending<'a, ()> {
+        Box::pin(async move {
+            let Some(client) = &self.0.nats else { return self.0.topics.publish(topic, &payload) };
+            if let Err(error) = client.publish(subject(topic), payload).await {
+                tracing::warn!(%error, topic, "an event was not sent");
+            }
+        })
     }
 
     pub async fn subscribe<M: Message + Default + 'static>(&self, topic: &str) -> Result<Events<M>, Status> {
-        let payloads = match &self.0.nats {
-            Some(client) => client
-                .subscribe(subject(topic))
-                .await
-                .map_err(nats::unreachable)?
-                .map(|message| message.payload)
-                .boxed(),
-            None => self.0.topics.subscribe(topic).boxed(),
-        };
+        let payloads = self.payloads(topic).await?;
         Ok(payloads.filter_map(|payload| std::future::ready(M::decode(payload).ok())).boxed())
+    }
+
+    fn payloads<'a>(&'a self, topic: &'a str) -> Pending<'a, Result<Events<Bytes>, Status>> {
+        Box::pin(async move {
+            Ok(match &self.0.nats {
+                Some(client) => client
+                    .subscribe(subject(topic))
+                    .await
+                    .map_err(nats::unreachable)?
+                    .map(|message| message.payload)
+                    .boxed(),
+                None => self.0.topics.subscribe(topic).boxed(),
+            })
+        })
     }
 
     /// Runs `handler` on each event of `topic`, one at a time, until the process stops.

@@ -9,7 +9,7 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use prost::Message;
-use sightline_proto::{OrInternal, Status};
+use sightline_proto::{OrInternal, Pending, Status};
 use sightline_telemetry::propagation;
 use tokio::sync::mpsc;
 use tracing::Instrument;
@@ -55,20 +55,28 @@ impl LocalQueues {
 impl Bus {
     /// `job` is under 1 MiB: send references, not contents.
     pub async fn enqueue(&self, queue: &'static str, job: &impl Message) -> Result<(), Status> {
-        let envelope = Envelope { job: job.encode_to_vec().into(), traceparent: propagation::current() };
-        let payload = Bytes::from(envelope.encode_to_vec());
-        match &self.0.nats {
-            Some(client) => nats::queue::enqueue(client, queue, payload).await,
-            None => self.0.queues.get(queue).sender.send(payload).or_internal("queue a job"),
-        }
+        self.enqueue_encoded(queue, job.encode_to_vec().into()).await
+    }
+
+    fn enqueue_encoded(&self, queue: &'static str, job: Bytes) -> Pending<'_, Result<(), Status>> {
+        Box::pin(async move {
+            let envelope = Envelope { job, traceparent: propagation::current() };
+            let payload = Bytes::from(envelope.encode_to_vec());
+            match &self.0.nats {
+                Some(client) => nats::queue::enqueue(client, queue, payload).await,
+                None => self.0.queues.get(queue).sender.send(payload).or_internal("queue a job"),
+            }
+        })
     }
 
     /// Whether jobs can be queued.
-    pub async fn check_queues(&self) -> Result<(), Status> {
-        match &self.0.nats {
-            Some(client) => nats::queue::check(client).await,
-            None => Ok(()),
-        }
+    pub fn check_queues(&self) -> Pending<'_, Result<(), Status>> {
+        Box::pin(async move {
+            match &self.0.nats {
+                Some(client) => nats::queue::check(client).await,
+                None => Ok(()),
+            }
+        })
     }
 
     /// Runs `handler` on the queue's jobs, `workers` at a time, until the process stops.
@@ -88,6 +96,10 @@ impl Bus {
             let report = move |error: &Status| tracing::warn!(queue, error = error.message(), "a job failed");
             outcome.map(move |outcome| outcome.inspect_err(report).is_ok()).instrument(span).boxed()
         });
+        self.start_workers(queue, workers, &worker);
+    }
+
+    fn start_workers(&self, queue: &'static str, workers: usize, worker: &Worker) {
         for _ in 0..workers {
             let worker = worker.clone();
             match &self.0.nats {

@@ -5,12 +5,14 @@
 
 mod audit;
 mod channel;
+mod compute;
 mod dispatch;
 mod events;
 mod grpc;
 mod jobs;
 mod nats;
 mod removals;
+mod sources;
 #[cfg(test)]
 mod tests;
 
@@ -21,9 +23,10 @@ use std::time::Duration;
 use anyhow::Result;
 pub use audit::Audit;
 pub use channel::Channel;
-use dispatch::{HttpRequest, HttpResponse, Routes};
+pub use compute::checkpoint;
+use dispatch::{Handler, HttpRequest, HttpResponse, Route, Routes};
 pub use events::Events;
-use sightline_proto::Caller;
+use sightline_proto::{Caller, Pending};
 use sightline_settings::{Setting, Settings};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -35,7 +38,26 @@ pub const NATS_URL: Setting = Setting::new(
 );
 pub const CLUSTER_TOKEN: Setting =
     Setting::new("SIGHTLINE_CLUSTER_TOKEN", "The bearer token of the gRPC port; required with `--grpc-listen`.");
-pub const SETTINGS: &[Setting] = &[NATS_URL, nats::CA, nats::CERTIFICATE, nats::KEY, nats::CREDENTIALS, CLUSTER_TOKEN];
+pub const SETTINGS: &[Setting] =
+    &[NATS_URL, nats::CA, nats::CERTIFICATE, nats::KEY, nats::CREDENTIALS, CLUSTER_TOKEN, compute::DEADLINE];
+
+/// What a role's `start` returns.
+pub type Starting<'a> = Pending<'a, Result<()>>;
+
+/// A generated server.
+pub trait Server: NamedService {
+    fn into_handler(self) -> Handler;
+}
+
+impl<S> Server for S
+where
+    S: tower::Service<HttpRequest, Response = HttpResponse, Error = Infallible, Future: Send>,
+    S: NamedService + Clone + Send + Sync + 'static,
+{
+    fn into_handler(self) -> Handler {
+        Handler::new(self)
+    }
+}
 
 /// A cheap handle; clones share one connection and one set of tasks.
 #[derive(Clone)]
@@ -43,6 +65,7 @@ pub struct Bus(Arc<Shared>);
 
 struct Shared {
     nats: Option<async_nats::Client>,
+    inbox: Option<nats::Inbox>,
     instance: String,
     routes: Routes,
     topics: events::LocalTopics,
@@ -52,22 +75,27 @@ struct Shared {
 }
 
 impl Bus {
-    pub async fn connect(settings: &Settings) -> Result<Bus> {
-        match settings.get(NATS_URL) {
-            Some(url) => Ok(Bus::new(Some(nats::connect(url, settings).await?))),
-            None => Ok(Bus::in_process()),
-        }
+    pub fn connect(settings: &Settings) -> Pending<'_, Result<Bus>> {
+        Box::pin(async move {
+            let routes = Routes::new(settings)?;
+            let Some(url) = settings.get(NATS_URL) else { return Ok(Bus::new(None, routes)) };
+            let client = nats::connect(url, settings).await?;
+            let inbox = nats::Inbox::open(&client).await?;
+            Ok(Bus::new(Some((client, inbox)), routes))
+        })
     }
 
     pub fn in_process() -> Bus {
-        Bus::new(None)
+        Bus::new(None, Routes::new(&Settings::default()).expect("the defaults are valid"))
     }
 
-    fn new(nats: Option<async_nats::Client>) -> Bus {
+    fn new(nats: Option<(async_nats::Client, nats::Inbox)>, routes: Routes) -> Bus {
+        let (nats, inbox) = nats.unzip();
         Bus(Arc::new(Shared {
             nats,
+            inbox,
             instance: uuid::Uuid::new_v4().simple().to_string(),
-            routes: Routes::default(),
+            routes,
             topics: events::LocalTopics::default(),
             queues: jobs::LocalQueues::default(),
             tasks: TaskTracker::new(),
@@ -81,16 +109,24 @@ impl Bus {
     }
 
     /// Answers the service's RPCs, sharing them with its other replicas.
-    pub async fn serve<S>(&self, server: S) -> Result<()>
-    where
-        S: tower::Service<HttpRequest, Response = HttpResponse, Error = Infallible, Future: Send>,
-        S: NamedService + Clone + Send + Sync + 'static,
-    {
-        self.0.routes.add(S::NAME, tower::util::BoxCloneSyncService::new(server));
-        match &self.0.nats {
-            Some(client) => nats::server::listen(self, client, dispatch::short_name(S::NAME)).await,
-            None => Ok(()),
-        }
+    pub fn serve<S: Server>(&self, server: S) -> Starting<'_> {
+        self.add_route(S::NAME, Route { handler: server.into_handler(), computes: false })
+    }
+
+    /// As [`Bus::serve`], for handlers that compute. They run off the async workers, in bounded queues and with a
+    /// deadline, and their long loops call [`checkpoint`].
+    pub fn serve_computing<S: Server>(&self, server: S) -> Starting<'_> {
+        self.add_route(S::NAME, Route { handler: server.into_handler(), computes: true })
+    }
+
+    fn add_route(&self, name: &'static str, route: Route) -> Starting<'_> {
+        Box::pin(async move {
+            self.0.routes.add(name, route);
+            match &self.0.nats {
+                Some(client) => nats::server::listen(self, client, dispatch::short_name(name)).await,
+                None => Ok(()),
+            }
+        })
     }
 
     /// Names this process, for [`Channel::at`].
@@ -113,6 +149,11 @@ impl Bus {
 
     /// Runs background work until it ends or the process stops, when it is dropped.
     pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
+        self.spawn_boxed(Box::pin(task));
+    }
+
+    /// Not generic, as each type of task would compile the runtime's machinery again.
+    fn spawn_boxed(&self, task: Pending<'static, ()>) {
         self.0.tasks.spawn(self.0.stopping.clone().run_until_cancelled_owned(task));
     }
 

@@ -5,9 +5,11 @@ use std::time::Duration;
 use futures::StreamExt;
 use sightline_proto::catalog::{self, Removals};
 use sightline_proto::common::Empty;
-use sightline_proto::{Caller, Status, topics};
+use sightline_proto::{Caller, Pending, Status, topics};
 
-use crate::Bus;
+use crate::{Bus, Events};
+
+type Forget = Box<dyn Fn(Removals) -> Pending<'static, Result<(), Status>> + Send>;
 
 /// How often the catalog is asked for removals whose event may have been lost.
 const SWEEP_EVERY: Duration = Duration::from_secs(3600);
@@ -18,9 +20,14 @@ impl Bus {
     pub async fn on_removal<F, Done>(&self, forget: F) -> Result<(), Status>
     where
         F: Fn(Removals) -> Done + Send + 'static,
-        Done: Future<Output = Result<(), Status>> + Send,
+        Done: Future<Output = Result<(), Status>> + Send + 'static,
     {
-        let mut events = self.subscribe::<Removals>(topics::REMOVED).await?;
+        let events = self.subscribe(topics::REMOVED).await?;
+        self.follow_removals(events, Box::new(move |removals| Box::pin(forget(removals))));
+        Ok(())
+    }
+
+    fn follow_removals(&self, mut events: Events<Removals>, forget: Forget) {
         let mut catalog = catalog::client(self.channel(&Caller::service("")).within(RETRY_AFTER));
         let stopping = self.stopping();
         self.0.tasks.spawn(async move {
@@ -45,6 +52,5 @@ impl Bus {
                 pause = if outcome.is_ok() { SWEEP_EVERY } else { RETRY_AFTER };
             }
         });
-        Ok(())
     }
 }

@@ -96,6 +96,10 @@ async fn suite(bus: Bus) {
     assert!(tokio::time::timeout(Duration::from_millis(500), stuck).await.is_err());
     drops.recv().await.expect("dropping the call drops the handler");
 
+    let gone_at_once = patient.create_workspace(WorkspaceName::default());
+    assert!(tokio::time::timeout(Duration::from_millis(1), gone_at_once).await.is_err());
+    drops.recv().await.expect("so does dropping it before the server listens for that");
+
     let mut hasty = catalog::client(channel.within(Duration::from_millis(50)));
     assert_eq!(hasty.create_workspace(WorkspaceName::default()).await.unwrap_err().code(), Code::DeadlineExceeded);
 

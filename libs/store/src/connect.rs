@@ -6,15 +6,16 @@ use std::time::Duration;
 
 use anyhow::{Context, bail};
 use sightline_settings::{Setting, Settings};
-use sqlx::PgPool;
-use sqlx::pool::PoolOptions;
-use sqlx::postgres::PgConnectOptions;
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::{Connection, PgConnection, PgPool};
 
-use crate::Error;
+use crate::{Error, Pending};
 use crate::sqlite::SqliteFile;
 
 pub const DATABASE_URL: Setting =
     Setting::new("SIGHTLINE_DATABASE_URL", "A `postgres://` or `sqlite://` URL. Unset: SQLite in the data folder.");
+
+const PING_AFTER: Duration = Duration::from_millis(200);
 
 /// A cheap handle to the connection pools.
 #[derive(Clone)]
@@ -31,15 +32,17 @@ pub(crate) enum Backend {
 }
 
 impl Db {
-    pub async fn connect(settings: &Settings) -> anyhow::Result<Db> {
-        match settings.get(DATABASE_URL) {
-            None => Db::sqlite(&settings.data_folder()?.join("sightline.db")).await,
-            Some(url) if url.starts_with("postgres") => Db::postgres(url).await,
-            Some(url) => match url.strip_prefix("sqlite:") {
-                Some(path) => Db::sqlite(Path::new(path.strip_prefix("//").unwrap_or(path))).await,
-                None => bail!("SIGHTLINE_DATABASE_URL must start with postgres:// or sqlite://"),
-            },
-        }
+    pub fn connect(settings: &Settings) -> Pending<'_, Db, anyhow::Error> {
+        Box::pin(async move {
+            match settings.get(DATABASE_URL) {
+                None => Db::sqlite(&settings.data_folder()?.join("sightline.db")).await,
+                Some(url) if url.starts_with("postgres") => Db::postgres(url).await,
+                Some(url) => match url.strip_prefix("sqlite:") {
+                    Some(path) => Db::sqlite(Path::new(path.strip_prefix("//").unwrap_or(path))).await,
+                    None => bail!("SIGHTLINE_DATABASE_URL must start with postgres:// or sqlite://"),
+                },
+            }
+        })
     }
 
     pub async fn sqlite(path: &Path) -> anyhow::Result<Db> {
@@ -50,9 +53,19 @@ impl Db {
     pub async fn postgres(url: &str) -> anyhow::Result<Db> {
         let options: PgConnectOptions = url.parse().context("SIGHTLINE_DATABASE_URL is invalid")?;
         let failure = format!("cannot connect to Postgres at {}:{}", options.get_host(), options.get_port());
-        let pool = |size| PoolOptions::new().max_connections(size).acquire_timeout(Duration::from_secs(15));
+        let pool = |size| PgPoolOptions::new().max_connections(size).acquire_timeout(Duration::from_secs(15));
         let locks = pool(32).idle_timeout(Duration::from_secs(30)).connect_lazy_with(options.clone());
-        Ok(Db(Backend::Postgres { pool: pool(8).connect_with(options).await.context(failure)?, locks }))
+        // A ping costs as much as a small query, so only a connection that has been idle gets one.
+        let pool = pool(8).test_before_acquire(false).before_acquire(|connection: &mut PgConnection, facts| {
+            Box::pin(async move {
+                if facts.idle_for > PING_AFTER {
+                    connection.ping().await?;
+                }
+                Ok(true)
+            })
+        });
+        let pool = pool.connect_with(options);
+        Ok(Db(Backend::Postgres { pool: pool.await.context(failure)?, locks }))
     }
 
     /// Reads a whole SQLite file to find damage. Postgres looks after itself.

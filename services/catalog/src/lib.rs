@@ -31,7 +31,7 @@ use std::sync::Arc;
 pub use admission::{Admission, Entry};
 pub use folder::{WatchedTree, read_tree, short_name};
 use parking_lot::Mutex;
-use sightline_bus::Bus;
+use sightline_bus::{Bus, Starting};
 use sightline_net::Guard;
 use sightline_proto::Status;
 use sightline_settings::{Setting, Settings};
@@ -62,7 +62,11 @@ struct Catalog {
     attempts_in_flight: Arc<Mutex<jobs::InFlight>>,
 }
 
-pub async fn start(bus: &Bus, db: &Db, settings: &Settings) -> anyhow::Result<()> {
+pub fn start<'a>(bus: &'a Bus, db: &'a Db, settings: &'a Settings) -> Starting<'a> {
+    Box::pin(serve(bus, db, settings))
+}
+
+async fn serve(bus: &Bus, db: &Db, settings: &Settings) -> anyhow::Result<()> {
     db.migrate("catalog", MIGRATIONS).await?;
     let catalog = Catalog {
         bus: bus.clone(),

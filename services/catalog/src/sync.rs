@@ -97,6 +97,7 @@ impl Catalog {
     pub async fn resolve(&self, caller: &Caller, selector: SourceSelector) -> Result<Source> {
         let record = self.select(caller, &selector).await?;
         let outcome = match self.is_current(&record).await {
+            true if record.source.kind != FOLDER => return Ok(record.shown_to(caller)),
             true => Ok(Counts::default()),
             false => self.update_for(caller, &record.source, Scope::Pending).await,
         };

@@ -2,7 +2,7 @@
 
 use sightline_proto::catalog::{CreateTokenRequest, NewToken, Secret, Token, TokenName, Tokens};
 use sightline_proto::common::Empty;
-use sightline_proto::{Caller, Scope, Status};
+use sightline_proto::{Caller, Scope, Status, topics};
 use sightline_store::{Row, format_time, new_id, now_ms, params};
 
 use crate::{Catalog, Result, check_name};
@@ -67,7 +67,10 @@ impl Catalog {
                       WHERE workspace = $1 AND (name = $2 OR id = $2) AND revoked_at IS NULL AND operator <= $4";
         match self.db.execute(revoke, params![&caller.workspace, &name, now_ms(), caller.operator]).await? {
             0 => Err(Status::not_found(format!("there is no live token `{name}` that you may revoke"))),
-            _ => Ok(Empty {}),
+            _ => {
+                self.bus.publish(topics::REVOKED, &Empty {}).await;
+                Ok(Empty {})
+            }
         }
     }
 

@@ -6,6 +6,7 @@ mod onnx;
 mod provider;
 #[cfg(test)]
 mod tests;
+mod threads;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -13,7 +14,7 @@ use std::time::{Duration, Instant};
 use anyhow::bail;
 use parking_lot::Mutex;
 use provider::{Api, Provider};
-use sightline_bus::Bus;
+use sightline_bus::{Bus, Starting};
 use sightline_proto::common::Empty;
 use sightline_proto::embedder::{EmbedRequest, Embedder, Embeddings, Model, Vector};
 use sightline_proto::{Caller, Status, rpcs};
@@ -67,7 +68,11 @@ struct Service {
     failure: Mutex<Option<(Instant, String)>>,
 }
 
-pub async fn start(bus: &Bus, settings: &Settings) -> anyhow::Result<()> {
+pub fn start<'a>(bus: &'a Bus, settings: &'a Settings) -> Starting<'a> {
+    Box::pin(serve(bus, settings))
+}
+
+async fn serve(bus: &Bus, settings: &Settings) -> anyhow::Result<()> {
     let service = Service { bus: bus.clone(), backend: backend(settings)?, failure: Mutex::default() };
     bus.serve(sightline_proto::embedder::server(service)).await
 }

@@ -1,11 +1,11 @@
 //! Runs an ONNX sentence model.
 //!
-//! Each core runs batches of its own, which scales better than sharing one batch. A query takes no turn in that queue.
+//! Each core runs batches of its own, which scales better than sharing one batch. Queries have threads of their own,
+//! and the rest runs at a low priority, so that it yields to them and to the user's other programs.
 
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
-use parking_lot::Mutex;
 use rten::{Model, ModelOptions, NodeId, RunOptions, ThreadPool};
 use rten_tensor::prelude::*;
 use rten_tensor::{NdTensor, Tensor};
@@ -13,10 +13,9 @@ use serde_json::Value;
 use sightline_proto::embedder::EmbedRequest;
 use sightline_settings::{Setting, Settings};
 use tokenizers::{Tokenizer, TruncationParams};
-use tokio::sync::Semaphore;
-use tokio::task::spawn_blocking;
 
 use crate::hub::{Files, POOLING, SENTENCE_CONFIG, TOKENIZER};
+use crate::threads::{Priority, Threads};
 
 pub const THREADS: Setting =
     Setting::new("SIGHTLINE_EMBED_THREADS", "Cores that the built-in model may use. Default: all, up to 8.");
@@ -40,8 +39,8 @@ pub struct Encoder {
     pools_first_token: bool,
     /// The E5 family expects to be told which texts are queries.
     wants_prefixes: bool,
-    turns: Arc<Semaphore>,
-    idle_threads: Mutex<Vec<Arc<ThreadPool>>>,
+    for_queries: Arc<Threads>,
+    for_background: Arc<Threads>,
 }
 
 impl Encoder {
@@ -68,23 +67,23 @@ impl Encoder {
             max_tokens,
             pools_first_token: config(POOLING)["pooling_mode_cls_token"] == true,
             wants_prefixes: files.name.split(['/', '-']).any(|part| part == "e5"),
-            turns: Arc::new(Semaphore::new(threads)),
-            idle_threads: Mutex::default(),
+            for_queries: Threads::new(threads, Priority::Normal),
+            for_background: Threads::new(threads, Priority::Low),
         })
     }
 
     /// The vectors in the texts' order, and how many tokens they took.
     pub async fn embed(self: &Arc<Self>, request: EmbedRequest) -> Result<(Vec<Vec<f32>>, u64)> {
-        let (encoder, is_query) = (self.clone(), request.query);
-        let texts = spawn_blocking(move || encoder.tokenize(&request)).await??;
+        let threads = if request.query { &self.for_queries } else { &self.for_background };
+        let encoder = self.clone();
+        let texts = threads.run(move |_| encoder.tokenize(&request)).await??;
         let tokens = texts.iter().map(|ids| ids.len() as u64).sum();
         let mut vectors = vec![Vec::new(); texts.len()];
         let runs = batches(&texts).into_iter().map(|batch| {
             let (encoder, rows): (_, Vec<Vec<u32>>) =
                 (self.clone(), batch.iter().map(|at| texts[*at].clone()).collect());
             async move {
-                let turn = if is_query { None } else { Some(encoder.turns.clone().acquire_owned().await?) };
-                let (found, _) = spawn_blocking(move || (encoder.run(&rows), drop(turn))).await?;
+                let found = threads.run(move |thread| encoder.run(&rows, thread)).await?;
                 anyhow::Ok(batch.into_iter().zip(found?))
             }
         });
@@ -107,7 +106,7 @@ impl Encoder {
         request.texts.iter().map(encode).collect()
     }
 
-    fn run(&self, rows: &[Vec<u32>]) -> Result<Vec<Vec<f32>>> {
+    fn run(&self, rows: &[Vec<u32>], thread: &Arc<ThreadPool>) -> Result<Vec<Vec<f32>>> {
         let shape = [rows.len(), rows.iter().map(Vec::len).max().unwrap_or(0)];
         let mut inputs = Vec::new();
         for input in self.model.input_ids() {
@@ -119,11 +118,8 @@ impl Encoder {
             };
             inputs.push((*input, NdTensor::from_fn(shape, |[row, column]| cell(rows[row].get(column))).into()));
         }
-        let idle = self.idle_threads.lock().pop();
-        let thread = idle.unwrap_or_else(|| Arc::new(ThreadPool::with_num_threads(1)));
         let outputs =
             self.model.run(inputs, &[self.output], Some(RunOptions::default().with_thread_pool(Some(thread.clone()))));
-        self.idle_threads.lock().push(thread);
         let output: Tensor<f32> =
             outputs.map_err(|error| anyhow!("the model failed: {error}"))?.remove(0).try_into()?;
         let dimensions = *output.shape().last().filter(|size| **size > 0).context("the model gave no vectors")?;

@@ -19,7 +19,7 @@ mod trace;
 use std::sync::Arc;
 
 use recent::Recent;
-use sightline_bus::Bus;
+use sightline_bus::{Bus, Starting};
 use sightline_proto::catalog::{Removals, Source};
 use sightline_proto::graph::*;
 use sightline_proto::{Status, rpcs, topics};
@@ -61,7 +61,11 @@ rpcs! {
     }
 }
 
-pub async fn start(bus: &Bus, db: &Db, settings: &Settings) -> anyhow::Result<()> {
+pub fn start<'a>(bus: &'a Bus, db: &'a Db, settings: &'a Settings) -> Starting<'a> {
+    Box::pin(serve(bus, db, settings))
+}
+
+async fn serve(bus: &Bus, db: &Db, settings: &Settings) -> anyhow::Result<()> {
     db.migrate("graph", MIGRATIONS).await?;
     let service = GraphService {
         bus: bus.clone(),
@@ -71,7 +75,7 @@ pub async fn start(bus: &Bus, db: &Db, settings: &Settings) -> anyhow::Result<()
         files: Recent::new(4),
         texts: Recent::new(400),
     };
-    bus.serve(server(service.clone())).await?;
+    bus.serve_computing(server(service.clone())).await?;
     trace::start(&service).await?;
     let follower = service.clone();
     bus.on(topics::REVISION, move |source| follower.clone().follow(source)).await?;

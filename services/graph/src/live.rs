@@ -12,6 +12,7 @@ use tracing::Instrument;
 
 use crate::index::{Index, in_parallel};
 use crate::link::SourceFile;
+use crate::query::NameIndex;
 use crate::{GraphService, Result};
 
 /// Facts are fetched this many files at a time, so that their encoded form is never all in memory.
@@ -22,6 +23,7 @@ pub struct Live {
     /// Zero until the first revision is in.
     pub revision: u64,
     pub index: Index,
+    pub names: NameIndex,
 }
 
 pub type Slot = Arc<RwLock<Live>>;
@@ -83,7 +85,7 @@ impl GraphService {
 
         let linking = tokio::task::spawn_blocking(move || {
             // Taken out meanwhile, so that a panic leaves an empty graph to start again from.
-            let Live { mut index, .. } = std::mem::take(&mut *live);
+            let Live { mut index, names, .. } = std::mem::take(&mut *live);
             let relinked;
             if delta.complete {
                 drop(index);
@@ -91,7 +93,7 @@ impl GraphService {
             } else {
                 relinked = index.update(files, delta.removed);
             }
-            *live = Live { revision: delta.revision, index };
+            *live = Live { revision: delta.revision, index, names };
             (live.downgrade(), relinked)
         });
         let (live, relinked) = linking.await.or_internal("link the graph")?;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sightline_proto::catalog::{self, Source, SourceSelector};
+use sightline_proto::catalog::{Source, SourceSelector};
 use sightline_proto::graph::{Basis, Selector};
 use sightline_proto::{Caller, Status};
 
@@ -69,7 +69,7 @@ impl GraphService {
     }
 
     pub async fn resolve_source(&self, caller: &Caller, selector: &Selector) -> Result<Source> {
-        Ok(catalog::client(self.bus.channel(caller)).resolve(source_selector(selector)).await?.into_inner())
+        self.bus.resolve(caller, source_selector(selector)).await
     }
 
     pub async fn open_source(&self, source: Source, cursor: Cursor) -> Result<Opened> {

@@ -35,6 +35,7 @@ impl InsightService {
             )));
         }
         let source = self.source(caller, &request.source_name).await?;
+        let caller = &caller.pinned_to(&source);
         let find = async |kind: &str, top_k| {
             let query = Query {
                 query: request.query.clone(),

@@ -35,6 +35,7 @@ impl InsightService {
         }
         let cursor = Cursor::parse(&request.cursor)?;
         let source = self.source(caller, &request.source_name).await?;
+        let caller = &caller.pinned_to(&source);
         let mut report = ImpactReport { source_name: source.name.clone(), ..ImpactReport::default() };
         let Changes { comparison: Comparison { changes, others, warnings }, whole_files } =
             changes::of(catalog::client(self.bus.channel(caller)), &source, &request).await?;

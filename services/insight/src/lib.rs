@@ -14,7 +14,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use sightline_bus::Bus;
+use sightline_bus::{Bus, Starting};
 use sightline_proto::catalog::{self, Source, SourceSelector};
 use sightline_proto::insight::*;
 use sightline_proto::{Caller, Status, rpcs};
@@ -36,9 +36,13 @@ rpcs! {
     }
 }
 
-pub async fn start(bus: &Bus) -> anyhow::Result<()> {
+pub fn start(bus: &Bus) -> Starting<'_> {
+    Box::pin(serve(bus))
+}
+
+async fn serve(bus: &Bus) -> anyhow::Result<()> {
     let service = InsightService { bus: bus.clone(), teams: Arc::default() };
-    bus.serve(server(service.clone())).await?;
+    bus.serve_computing(server(service.clone())).await?;
     bus.on_removal(move |removals| {
         service.teams.lock().retain(|source, _| !removals.sources.contains(source));
         std::future::ready(Ok(()))

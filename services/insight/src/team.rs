@@ -91,7 +91,7 @@ impl InsightService {
 
     /// The owners of `paths`, those with the most files first. Of those in `seeds` that have none, git's recent authors.
     pub async fn owners(&self, caller: &Caller, source: &Source, paths: &[&str], seeds: &[&str]) -> Result<Vec<Owner>> {
-        let mut team = self.team(source).await?;
+        let team = self.team(source).await?;
         let (mut owned, mut unowned) = (BTreeMap::<_, Vec<String>>::new(), Vec::new());
         for path in paths {
             let owners = team.codeowners.of(path);
@@ -109,22 +109,32 @@ impl InsightService {
         let mut owners: Vec<Owner> = owned.into_iter().map(listed).collect();
         owners.sort_by_key(|owner| std::cmp::Reverse(owner.files.len()));
 
-        if !unowned.is_empty() && !team.authors.contains_key(&unowned) {
-            let request = AuthorsRequest { source: source.id.clone(), paths: unowned.clone() };
-            let names = catalog::client(self.bus.channel(caller)).recent_authors(request).await?.into_inner().names;
-            if team.authors.len() > 1000 {
-                team.authors.clear();
-            }
-            team.authors.insert(unowned.clone(), names);
-        }
+        let known = team.authors.get(&unowned).cloned();
+        // Other calls must not wait for `git log`.
+        drop(team);
+        let authors = match known {
+            None if !unowned.is_empty() => self.recent_authors(caller, source, &unowned).await?,
+            known => known.unwrap_or_default(),
+        };
         let author = |name: &String| Owner {
             name: name.clone(),
             basis: "recent author".to_owned(),
             section: None,
             files: unowned.clone(),
         };
-        owners.extend(team.authors.get(&unowned).into_iter().flatten().map(author));
+        owners.extend(authors.iter().map(author));
         Ok(owners)
+    }
+
+    async fn recent_authors(&self, caller: &Caller, source: &Source, paths: &[String]) -> Result<Vec<String>> {
+        let request = AuthorsRequest { source: source.id.clone(), paths: paths.to_vec() };
+        let names = catalog::client(self.bus.channel(caller)).recent_authors(request).await?.into_inner().names;
+        let mut team = self.team(source).await?;
+        if team.authors.len() > 1000 {
+            team.authors.clear();
+        }
+        team.authors.insert(paths.to_vec(), names.clone());
+        Ok(names)
     }
 
     /// The notes and approved memories that have any of `names`, in the order of the names. If memories cannot be

@@ -57,7 +57,7 @@ impl Service {
     /// With its folder, which the caller itself may not be told.
     pub async fn resolve(&self, caller: &Caller, source_name: &str) -> Result<Source> {
         let selector = SourceSelector { source_name: source_name.to_owned(), ..SourceSelector::default() };
-        let seen = catalog::client(self.bus.channel(caller)).resolve(selector).await?.into_inner();
+        let seen = self.bus.resolve(caller, selector).await?;
         if !seen.location.is_empty() {
             return Ok(seen);
         }

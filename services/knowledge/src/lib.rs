@@ -24,7 +24,7 @@ use std::sync::Arc;
 
 use language::Language;
 use parking_lot::Mutex;
-use sightline_bus::Bus;
+use sightline_bus::{Bus, Starting};
 use sightline_files::Journal;
 use sightline_proto::catalog::Removals;
 use sightline_proto::{OrInternal, Status};
@@ -61,7 +61,11 @@ struct Service {
     greeted: Arc<Mutex<HashSet<(String, String)>>>,
 }
 
-pub async fn start(bus: &Bus, db: &Db, settings: &Settings) -> anyhow::Result<()> {
+pub fn start<'a>(bus: &'a Bus, db: &'a Db, settings: &'a Settings) -> Starting<'a> {
+    Box::pin(serve(bus, db, settings))
+}
+
+async fn serve(bus: &Bus, db: &Db, settings: &Settings) -> anyhow::Result<()> {
     db.migrate("knowledge", MIGRATIONS).await?;
     let service = Service {
         bus: bus.clone(),
@@ -76,7 +80,7 @@ pub async fn start(bus: &Bus, db: &Db, settings: &Settings) -> anyhow::Result<()
     if let Err(error) = service.recover_edits().await {
         tracing::warn!(error = error.message(), "an interrupted edit of notes is settled at the next review");
     }
-    bus.serve(sightline_proto::knowledge::server(service.clone())).await?;
+    bus.serve_computing(sightline_proto::knowledge::server(service.clone())).await?;
     bus.on_removal(move |removals| service.clone().forget(removals)).await?;
     Ok(())
 }

@@ -21,7 +21,7 @@ pub use config::SETTINGS;
 use debug::DebugFiles;
 use failure::{Failure, Kind};
 use hosts::Hosts;
-use sightline_bus::Bus;
+use sightline_bus::{Bus, Starting};
 use sightline_proto::common::Empty;
 use sightline_proto::lineai::{self, *};
 use sightline_proto::{Caller, Status, rpcs};
@@ -29,7 +29,11 @@ use sightline_settings::Settings;
 use sightline_store::Db;
 use tools::Session;
 
-pub async fn start(bus: &Bus, db: &Db, settings: &Settings) -> anyhow::Result<()> {
+pub fn start<'a>(bus: &'a Bus, db: &'a Db, settings: &'a Settings) -> Starting<'a> {
+    Box::pin(serve(bus, db, settings))
+}
+
+async fn serve(bus: &Bus, db: &Db, settings: &Settings) -> anyhow::Result<()> {
     db.migrate("lineai", &[include_str!("../migrations/1.sql")]).await?;
     let config = Config::load(settings);
     // The other toolsets must still work, so a mistake is reported here and by each Lineai call, but stops nothing.

@@ -21,7 +21,7 @@ mod text;
 use std::sync::Arc;
 use std::time::Duration;
 
-use sightline_bus::Bus;
+use sightline_bus::{Bus, Starting};
 use sightline_files::Journal;
 use sightline_proto::catalog::{Removals, Source};
 use sightline_proto::{Status, lsp, topics};
@@ -56,7 +56,11 @@ struct Config {
     max_sessions: usize,
 }
 
-pub async fn start(bus: &Bus, settings: &Settings) -> anyhow::Result<()> {
+pub fn start<'a>(bus: &'a Bus, settings: &'a Settings) -> Starting<'a> {
+    Box::pin(serve(bus, settings))
+}
+
+async fn serve(bus: &Bus, settings: &Settings) -> anyhow::Result<()> {
     let seconds = |setting| settings.require::<u32>(setting).map(|seconds| Duration::from_secs(seconds.into()));
     let config = Config {
         table: table::Table::load(settings)?,

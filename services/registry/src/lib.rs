@@ -16,7 +16,7 @@ mod sync;
 use std::sync::Arc;
 
 pub use import::{Imported, read_client_config};
-use sightline_bus::Bus;
+use sightline_bus::{Bus, Starting};
 use sightline_net::Guard;
 use sightline_proto::common::Empty;
 use sightline_proto::registry::{self, *};
@@ -76,7 +76,11 @@ rpcs! {
     }
 }
 
-pub async fn start(bus: &Bus, db: &Db, settings: &Settings) -> anyhow::Result<()> {
+pub fn start<'a>(bus: &'a Bus, db: &'a Db, settings: &'a Settings) -> Starting<'a> {
+    Box::pin(serve(bus, db, settings))
+}
+
+async fn serve(bus: &Bus, db: &Db, settings: &Settings) -> anyhow::Result<()> {
     db.migrate("registry", &[include_str!("../migrations/1.sql")]).await?;
     let seconds =
         |setting| settings.require::<u32>(setting).map(|seconds| std::time::Duration::from_secs(seconds.into()));

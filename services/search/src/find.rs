@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use sightline_documents::markdown::tag_key;
 use sightline_proto::common::Empty;
-use sightline_proto::embedder::EmbedRequest;
 use sightline_proto::search::{Embedding, Hits, ItemQuery, Query};
 use sightline_proto::{Caller, Code, Status, catalog};
 
@@ -17,7 +16,7 @@ use crate::keyword::query::Parsed;
 use crate::meaning::Patience;
 use crate::rank::{self, Cosines, Priors, Ranking};
 use crate::vectors::{Space, Vector};
-use crate::{Result, Service, blocking, hit};
+use crate::{Result, Service, hit};
 
 const MAX_TOP_K: u32 = 1000;
 /// How many chunks each half of the search puts forward.
@@ -178,13 +177,13 @@ impl Service {
         request: &Arc<Request>,
     ) -> Result<Hits> {
         let mut embedding = self.embed(caller, corpus, &snapshot, request.patience).await;
-        let words = {
-            let (snapshot, request) = (snapshot.clone(), request.clone());
-            blocking(move || match_words(&snapshot, &request))
-        };
-        let (matches, vector) =
-            tokio::join!(words, self.query_vector(caller, &embedding, request, snapshot.is_mostly_code));
-        let matches = matches?.map_err(index_failure)?;
+        // The embedder is asked first, and works while the words are matched.
+        let (vector, matches) = tokio::join!(
+            biased;
+            self.query_vector(caller, &embedding, request, snapshot.is_mostly_code),
+            async { match_words(&snapshot, request) },
+        );
+        let matches = matches.map_err(index_failure)?;
         let space =
             Space { workspace: corpus.workspace.clone(), corpus: corpus.id.clone(), model: embedding.model.clone() };
         let cosines = async {
@@ -203,7 +202,6 @@ impl Service {
             Cosines::default()
         });
 
-        let request = request.clone();
         let finish = move || {
             let (Matches { scores, lexical, .. }, priors) = (&matches, &Priors::new(&snapshot, &request.query));
             let ranked = Ranking { snapshot: &snapshot, scores, lexical, cosines: &cosines, priors }
@@ -223,7 +221,7 @@ impl Service {
                     .collect(),
             })
         };
-        blocking(finish).await?.map_err(index_failure)
+        finish().map_err(index_failure)
     }
 
     async fn query_vector(
@@ -239,7 +237,7 @@ impl Service {
         // Code is embedded as plain words, so a query about it must be too.
         let text = if is_for_code { spaced(&request.query.text) } else { request.query.text.clone() };
         let texts = std::iter::once(text).chain(Some(request.bias.clone()).filter(|bias| !bias.is_empty())).collect();
-        let vectors = self.vectors_of(caller, &embedding.model, EmbedRequest { texts, query: true }).await?;
+        let vectors = self.query_vectors(caller, &embedding.model, texts).await?;
         Ok(Vector::blend(vectors.iter().zip([1.0, BIAS_SHARE])))
     }
 

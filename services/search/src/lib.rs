@@ -22,7 +22,7 @@ use std::sync::Arc;
 
 use corpus::Corpus;
 use parking_lot::Mutex;
-use sightline_bus::Bus;
+use sightline_bus::{Bus, Starting};
 use sightline_proto::catalog::{Removals, Source};
 use sightline_proto::search::*;
 use sightline_proto::{OrInternal, Status, rpcs, topics};
@@ -45,6 +45,7 @@ struct Service {
     folder: PathBuf,
     vectors: Arc<dyn VectorStore>,
     corpora: Arc<Mutex<HashMap<String, Arc<Corpus>>>>,
+    embedder_cache: Arc<meaning::EmbedderCache>,
 }
 
 rpcs! {
@@ -58,7 +59,11 @@ rpcs! {
     }
 }
 
-pub async fn start(bus: &Bus, db: &Db, settings: &Settings) -> anyhow::Result<()> {
+pub fn start<'a>(bus: &'a Bus, db: &'a Db, settings: &'a Settings) -> Starting<'a> {
+    Box::pin(serve(bus, db, settings))
+}
+
+async fn serve(bus: &Bus, db: &Db, settings: &Settings) -> anyhow::Result<()> {
     db.migrate("search", MIGRATIONS).await?;
     let service = Service {
         bus: bus.clone(),
@@ -66,8 +71,9 @@ pub async fn start(bus: &Bus, db: &Db, settings: &Settings) -> anyhow::Result<()
         folder: settings.data_folder()?.join("search"),
         vectors: vectors::open(settings)?,
         corpora: Arc::default(),
+        embedder_cache: Arc::default(),
     };
-    bus.serve(server(service.clone())).await?;
+    bus.serve_computing(server(service.clone())).await?;
     let follower = service.clone();
     bus.on(topics::REVISION, move |source: Source| follower.clone().follow(source)).await?;
     bus.on_removal(move |removals| service.clone().forget(removals)).await?;

@@ -3,11 +3,14 @@
 //! A pass drops what is no longer wanted from the vector store, copies in what SQL has, and embeds the rest. Every
 //! step can be repeated, so a pass may stop anywhere.
 
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use futures::future::try_join_all;
+use futures::{StreamExt, TryStreamExt, stream};
+use lru::LruCache;
+use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 use sightline_proto::common::Empty;
 use sightline_proto::embedder::{self, EmbedRequest};
@@ -23,12 +26,33 @@ use crate::{Result, Service, blocking};
 
 const REQUEST_TEXTS: usize = 128;
 /// In a cluster, so that several embedders can work on one workspace.
-const REQUESTS_AT_ONCE: usize = 4;
+const REQUESTS_AT_ONCE: usize = 8;
+/// In a cluster, the requests made under one lock. Other replicas take up the vectors in between.
+const REQUESTS_PER_ROUND: usize = 24;
 const LOAD_TEXTS: usize = 2000;
 /// A search waits this long for stored vectors to load, or for [`FEW_TEXTS`] to be embedded.
 const BRIEF: Duration = Duration::from_secs(4);
 const FEW_TEXTS: u64 = 64;
 const RETRY_AFTER: Duration = Duration::from_secs(10);
+const CACHED_QUERIES: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
+/// Longer queries seldom come twice.
+const CACHED_QUERY_BYTES: usize = 2000;
+const DESCRIPTION_HOLDS: Duration = Duration::from_secs(1);
+
+/// The embedder's recent answers.
+pub struct EmbedderCache {
+    description: Mutex<Option<(Instant, embedder::Model)>>,
+    queries: Mutex<LruCache<QueryKey, Arc<[Vector]>>>,
+}
+
+/// The workspace, the model and the texts.
+type QueryKey = (String, String, Vec<String>);
+
+impl Default for EmbedderCache {
+    fn default() -> EmbedderCache {
+        EmbedderCache { description: Mutex::default(), queries: Mutex::new(LruCache::new(CACHED_QUERIES)) }
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Patience {
@@ -80,9 +104,23 @@ impl Service {
         embedder::client(self.bus.channel(&caller.elevated()))
     }
 
+    /// Every search asks, which in a cluster would cost each a round trip.
+    async fn describe(&self, caller: &Caller) -> Result<embedder::Model> {
+        let recent = self.embedder_cache.description.lock().clone();
+        if let Some((asked, model)) = recent
+            && self.bus.is_clustered()
+            && asked.elapsed() < DESCRIPTION_HOLDS
+        {
+            return Ok(model);
+        }
+        let model = self.embedder(caller).describe(Empty {}).await?.into_inner();
+        *self.embedder_cache.description.lock() = Some((Instant::now(), model.clone()));
+        Ok(model)
+    }
+
     /// The model's id, or an `Embedding` that says why there is none.
     async fn model(&self, caller: &Caller) -> Result<String, Embedding> {
-        let problem = match self.embedder(caller).describe(Empty {}).await.map(|model| model.into_inner()) {
+        let problem = match self.describe(caller).await {
             Ok(model) if model.problem.is_none() => return Ok(model.id),
             Ok(model) => model.problem,
             Err(error) => Some(error.message().to_owned()),
@@ -204,13 +242,26 @@ impl Service {
             self.hold(space, stored::take_up(&self.db, space, keys).await?, held).await?;
         }
         queue.retain(|(key, _)| !held.contains(key));
-        for batch in queue.chunks(REQUEST_TEXTS * if self.bus.is_clustered() { REQUESTS_AT_ONCE } else { 1 }) {
-            if !report(held, true) {
-                return Ok(());
-            }
-            self.hold(space, self.embed_batch(space, &snapshot, batch).await?, held).await?;
+        // One embedder gains nothing from two passes at once, and a workspace's worktrees share most of their texts.
+        let (round_requests, lock) = match self.bus.is_clustered() {
+            true => (REQUESTS_PER_ROUND, format!("embed/{}/{}", space.workspace, space.corpus)),
+            false => (1, format!("embed/{}", space.workspace)),
+        };
+        if !report(held, true) && !queue.is_empty() {
+            return Ok(());
         }
-        report(held, true);
+        for round in queue.chunks(REQUEST_TEXTS * round_requests) {
+            let _lock = self.db.lock(&lock).await?;
+            let batches: Vec<_> =
+                round.chunks(REQUEST_TEXTS).map(|batch| self.embed_batch(space, &snapshot, batch)).collect();
+            let mut embedded = stream::iter(batches).buffer_unordered(REQUESTS_AT_ONCE);
+            while let Some(vectors) = embedded.try_next().await? {
+                self.hold(space, vectors, held).await?;
+                if !report(held, true) {
+                    return Ok(());
+                }
+            }
+        }
         stored::keep(&self.db, &space.workspace, &space.model, &wanted).await
     }
 
@@ -227,8 +278,7 @@ impl Service {
         snapshot: &Arc<Snapshot>,
         batch: &[(Key, usize)],
     ) -> Result<stored::Vectors> {
-        // Processes that share a store take turns, and each first looks at what the others have done.
-        let _turn = self.db.lock(&format!("embed/{}", space.workspace)).await?;
+        // Another process that shares the store may have done this already.
         let keys: Vec<Key> = batch.iter().map(|(key, _)| *key).collect();
         let mut vectors = stored::take_up(&self.db, space, &keys).await?;
         let (keys, chunks): (Vec<Key>, Vec<usize>) =
@@ -238,18 +288,29 @@ impl Service {
             let gist = move |chunk| Ok(snapshot.chunk(chunk)?.gist(snapshot.record_of(chunk)).unwrap_or_default());
             let texts = blocking(move || chunks.into_iter().map(gist).collect::<anyhow::Result<Vec<_>>>()).await?;
             let (texts, caller) = (texts.map_err(index_failure)?, Caller::service(&space.workspace));
-            let requests =
-                texts.chunks(REQUEST_TEXTS).map(|texts| EmbedRequest { texts: texts.to_vec(), query: false });
-            let found = try_join_all(requests.map(|request| self.vectors_of(&caller, &space.model, request))).await?;
-            let new: stored::Vectors = keys.into_iter().zip(found.into_iter().flatten()).collect();
+            let found = self.vectors_of(&caller, &space.model, EmbedRequest { texts, query: false }).await?;
+            let new: stored::Vectors = keys.into_iter().zip(found).collect();
             stored::save(&self.db, space, &new).await?;
             vectors.extend(new);
         }
         Ok(vectors)
     }
 
+    pub async fn query_vectors(&self, caller: &Caller, model: &str, texts: Vec<String>) -> Result<Arc<[Vector]>> {
+        let is_short = texts.iter().map(String::len).sum::<usize>() <= CACHED_QUERY_BYTES;
+        let key = (caller.workspace.clone(), model.to_owned(), texts.clone());
+        if let Some(vectors) = self.embedder_cache.queries.lock().get(&key) {
+            return Ok(vectors.clone());
+        }
+        let vectors: Arc<[Vector]> = self.vectors_of(caller, model, EmbedRequest { texts, query: true }).await?.into();
+        if is_short {
+            self.embedder_cache.queries.lock().put(key, vectors.clone());
+        }
+        Ok(vectors)
+    }
+
     /// Fails unless `model` made the vectors.
-    pub async fn vectors_of(&self, caller: &Caller, model: &str, request: EmbedRequest) -> Result<Vec<Vector>> {
+    async fn vectors_of(&self, caller: &Caller, model: &str, request: EmbedRequest) -> Result<Vec<Vector>> {
         let found = self.embedder(caller).embed(request).await?.into_inner();
         if found.model != model {
             return Err(Status::aborted(format!(

@@ -30,7 +30,7 @@ fn stamp(file: &File) -> String {
 impl Service {
     pub async fn resolve(&self, caller: &Caller, source_name: &str) -> Result<Source> {
         let selector = SourceSelector { source_name: source_name.to_owned(), ..SourceSelector::default() };
-        Ok(catalog::client(self.bus.channel(caller)).resolve(selector).await?.into_inner())
+        self.bus.resolve(caller, selector).await
     }
 
     pub async fn open_source(

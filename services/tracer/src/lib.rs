@@ -12,7 +12,7 @@ mod target;
 pub use call_log::{file_hashes, parse_call_log, write_json};
 pub use recorder::record_command;
 pub use recording::Recording;
-use sightline_bus::Bus;
+use sightline_bus::{Bus, Starting};
 use sightline_proto::overlay::MergeReport;
 use sightline_proto::tracer::{self, *};
 use sightline_proto::{Status, rpcs};
@@ -41,7 +41,11 @@ rpcs! {
     }
 }
 
-pub async fn start(bus: &Bus, settings: &Settings) -> anyhow::Result<()> {
+pub fn start<'a>(bus: &'a Bus, settings: &'a Settings) -> Starting<'a> {
+    Box::pin(serve(bus, settings))
+}
+
+async fn serve(bus: &Bus, settings: &Settings) -> anyhow::Result<()> {
     let runs_for_remote_callers = settings.is_on(REMOTE)?;
     bus.serve(tracer::server(TracerService {
         bus: bus.clone(),

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use async_nats::{Client, StatusCode, Subscriber};
+use async_nats::{Client, StatusCode};
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
 use http_body_util::{BodyExt, StreamBody};
@@ -10,11 +10,13 @@ use prost::Message;
 use sightline_proto::{OrInternal, Status};
 
 use super::frame::{Frame, Kind, PATIENCE, chunk_size, pack, unpack};
+use super::inbox::{Inbox, Replies};
 use super::{instance_subject, shared_subject, unreachable, upstream_subject};
 use crate::dispatch::{HttpRequest, HttpResponse, not_running, short_name, split_path};
 
 pub async fn call(
     client: &Client,
+    inbox: &Inbox,
     instance: Option<&str>,
     deadline: Duration,
     request: HttpRequest,
@@ -26,12 +28,13 @@ pub async fn call(
         Some(instance) => instance_subject(instance, service, method),
         None => shared_subject(service, method),
     };
-    let inbox = client.new_inbox();
+    let replies = inbox.expect_replies();
+    let reply_to = replies.subject.clone();
     let mut exchange = Exchange {
         client: client.clone(),
         service: service.to_owned(),
-        replies: client.subscribe(inbox.clone()).await.map_err(unreachable)?,
-        upstream: upstream_subject(&inbox),
+        replies,
+        upstream: upstream_subject(&reply_to),
         finished: false,
     };
 
@@ -42,7 +45,7 @@ pub async fn call(
         headers: pack(&head.headers),
         ..next_chunk(client, &mut unsent)
     };
-    client.publish_with_reply(subject, inbox, first.payload()).await.map_err(unreachable)?;
+    client.publish_with_reply(subject, reply_to, first.payload()).await.map_err(unreachable)?;
     let mut reply = exchange.receive().await?;
     while reply.kind() == Kind::Ack {
         exchange.send(next_chunk(client, &mut unsent)).await?;
@@ -72,7 +75,7 @@ fn body_frames(frame: Frame) -> impl Iterator<Item = Result<http_body::Frame<Byt
 struct Exchange {
     client: Client,
     service: String,
-    replies: Subscriber,
+    replies: Replies,
     upstream: String,
     finished: bool,
 }
@@ -84,7 +87,7 @@ impl Exchange {
 
     async fn receive(&mut self) -> Result<Frame, Status> {
         loop {
-            let Ok(Some(message)) = tokio::time::timeout(PATIENCE, self.replies.next()).await else {
+            let Ok(Some(message)) = tokio::time::timeout(PATIENCE, self.replies.messages.recv()).await else {
                 return Err(Status::unavailable(format!("the {} service stopped answering; try again", self.service)));
             };
             if message.status == Some(StatusCode::NO_RESPONDERS) {

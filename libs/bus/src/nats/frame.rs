@@ -12,6 +12,8 @@ use prost::Message;
 
 /// How often a busy server shows that it is alive.
 pub const HEARTBEAT: Duration = Duration::from_secs(1);
+/// How soon it first does, which bounds the time for which a cancellation goes unheard.
+pub const FIRST_HEARTBEAT: Duration = Duration::from_millis(50);
 /// How long either side bears silence before it takes the other for dead.
 pub const PATIENCE: Duration = Duration::from_secs(8);
 
@@ -54,7 +56,7 @@ impl Frame {
 
 /// The data that fits in one message, leaving room for headers.
 pub fn chunk_size(client: &async_nats::Client) -> usize {
-    match client.server_info().max_payload {
+    match client.max_payload() {
         0 => 1 << 19,
         limit => limit / 2,
     }

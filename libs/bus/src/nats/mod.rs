@@ -3,12 +3,14 @@
 pub mod client;
 mod connect;
 mod frame;
+mod inbox;
 pub mod queue;
 pub mod server;
 
 use std::fmt::Display;
 
 pub use connect::{CA, CERTIFICATE, CREDENTIALS, KEY, connect};
+pub use inbox::Inbox;
 use sightline_proto::Status;
 
 pub fn unreachable(error: impl Display) -> Status {

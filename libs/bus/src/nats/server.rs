@@ -1,5 +1,6 @@
 //! Answers requests that arrive over NATS.
 
+use std::convert::Infallible;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -9,9 +10,9 @@ use futures::{FutureExt, StreamExt};
 use http_body_util::{BodyExt, Full};
 use prost::Message;
 use sightline_proto::MAX_MESSAGE_BYTES;
-use tokio::sync::mpsc;
+use tokio::sync::{Mutex, Notify, OnceCell, mpsc};
 
-use super::frame::{Frame, HEARTBEAT, Kind, PATIENCE, chunk_size, pack, unpack};
+use super::frame::{FIRST_HEARTBEAT, Frame, HEARTBEAT, Kind, PATIENCE, chunk_size, pack, unpack};
 use super::{instance_subject, shared_subject, upstream_subject};
 use crate::Bus;
 use crate::dispatch::{HttpRequest, HttpResponse};
@@ -40,50 +41,70 @@ async fn answer(bus: &Bus, client: Client, message: async_nats::Message) -> Resu
     let inbox = message.reply.context("the request has no reply subject")?;
     let first = Frame::decode(message.payload)?;
     let deadline = Duration::from_millis(first.deadline_ms);
-    let upstream = client.subscribe(upstream_subject(&inbox)).await?;
     let (forward, frames) = mpsc::unbounded_channel();
-    let mut peer = Peer { client: client.clone(), inbox: inbox.clone(), frames };
+    let upstream = Upstream { client: &client, inbox: &inbox, subscriber: OnceCell::new(), opened: Notify::new() };
+    let mut peer = Peer { upstream: &upstream, frames };
     let work = async {
         let request = peer.receive_request(first).await?;
         peer.send_response(bus.0.routes.dispatch(request).await).await
     };
     tokio::select! {
         outcome = tokio::time::timeout(deadline, work) => outcome?,
-        () = until_cancelled(upstream, forward) => bail!("the caller cancelled"),
-        error = heartbeat(&client, &inbox) => Err(error),
+        () = upstream.until_cancelled(forward) => bail!("the caller cancelled"),
+        Err(error) = heartbeat(&upstream) => Err(error),
     }
 }
 
-async fn until_cancelled(mut upstream: Subscriber, forward: mpsc::UnboundedSender<Frame>) {
-    while let Some(Ok(frame)) = upstream.next().await.map(|message| Frame::decode(message.payload)) {
-        if frame.kind() == Kind::Cancel || forward.send(frame).is_err() {
-            return;
-        }
-    }
+/// The caller's later frames. Most calls are small and quick, and never subscribe to them.
+struct Upstream<'a> {
+    client: &'a Client,
+    inbox: &'a Subject,
+    subscriber: OnceCell<Mutex<Subscriber>>,
+    opened: Notify,
 }
 
-async fn heartbeat(client: &Client, inbox: &Subject) -> anyhow::Error {
-    loop {
-        tokio::time::sleep(HEARTBEAT).await;
-        if let Err(error) = client.publish(inbox.clone(), Frame::of(Kind::Heartbeat).payload()).await {
-            return error.into();
-        }
-    }
-}
-
-struct Peer {
-    client: Client,
-    inbox: Subject,
-    frames: mpsc::UnboundedReceiver<Frame>,
-}
-
-impl Peer {
-    async fn send(&self, frame: Frame) -> Result<()> {
+impl Upstream<'_> {
+    /// Sends a frame that the caller may answer.
+    async fn send_and_listen(&self, frame: Frame) -> Result<()> {
+        let subscribe = async || self.client.subscribe(upstream_subject(self.inbox)).await.map(Mutex::new);
+        self.subscriber.get_or_try_init(subscribe).await?;
+        self.opened.notify_one();
         Ok(self.client.publish(self.inbox.clone(), frame.payload()).await?)
     }
 
+    async fn until_cancelled(&self, forward: mpsc::UnboundedSender<Frame>) {
+        self.opened.notified().await;
+        let Some(subscriber) = self.subscriber.get() else { return };
+        let mut subscriber = subscriber.lock().await;
+        while let Some(Ok(frame)) = subscriber.next().await.map(|message| Frame::decode(message.payload)) {
+            if frame.kind() == Kind::Cancel || forward.send(frame).is_err() {
+                return;
+            }
+        }
+    }
+}
+
+/// A caller that has left answers a heartbeat by cancelling.
+async fn heartbeat(upstream: &Upstream<'_>) -> Result<Infallible> {
+    tokio::time::sleep(FIRST_HEARTBEAT).await;
+    loop {
+        upstream.send_and_listen(Frame::of(Kind::Heartbeat)).await?;
+        tokio::time::sleep(HEARTBEAT).await;
+    }
+}
+
+struct Peer<'a> {
+    upstream: &'a Upstream<'a>,
+    frames: mpsc::UnboundedReceiver<Frame>,
+}
+
+impl Peer<'_> {
+    async fn send(&self, frame: Frame) -> Result<()> {
+        Ok(self.upstream.client.publish(self.upstream.inbox.clone(), frame.payload()).await?)
+    }
+
     async fn exchange(&mut self, frame: Frame) -> Result<Frame> {
-        self.send(frame).await?;
+        self.upstream.send_and_listen(frame).await?;
         tokio::time::timeout(PATIENCE * 8, self.frames.recv()).await?.context("the caller went away")
     }
 
@@ -102,7 +123,7 @@ impl Peer {
 
     async fn send_response(&mut self, response: HttpResponse) -> Result<()> {
         let (head, mut body) = response.into_parts();
-        let limit = chunk_size(&self.client);
+        let limit = chunk_size(self.upstream.client);
         let mut frame = Frame { headers: pack(&head.headers), ..Frame::of(Kind::More) };
         let mut unsent = Bytes::new();
         loop {

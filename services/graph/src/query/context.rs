@@ -124,7 +124,7 @@ impl GraphService {
         let cursor = Cursor::parse(&request.cursor)?;
         let opened = self.open(caller, request.graph, cursor).await?;
         let view = opened.view();
-        let focal = resolve(view, &request.node_id)?;
+        let focal = resolve(&opened, &request.node_id)?;
         let all = neighbourhood(view, focal.key, sides, request.depth);
         let (earlier, rest) = all.split_at(cursor.offset.min(all.len()));
         let page = &rest[..rest.len().min(PAGE_NODES)];

@@ -2,12 +2,16 @@
 
 use std::cmp::Reverse;
 
+use sightline_bus::checkpoint;
 use sightline_proto::graph::{FindRequest, Found};
 use sightline_proto::{Caller, Status};
 use sightline_syntax::facts::{NodeKind, Role};
 
+use super::names::searched_text;
 use super::{Budget, Cursor};
+use crate::live::Live;
 use crate::model::{Node, NodeKey, Side, View};
+use crate::open::{Content, Opened};
 use crate::{GraphService, Result};
 
 const SUGGESTIONS: usize = 8;
@@ -65,13 +69,7 @@ impl<'a> Query<'a> {
         if self.names(node, str::eq_ignore_ascii_case) {
             return Some(if self.names(node, |a, b| a == b) { Match::Name } else { Match::NameInOtherCase });
         }
-        scratch.clear();
-        scratch.extend([&node.id, " ", &node.name, " ", node.kind.name(), " ", node.path()]);
-        if scratch.is_ascii() {
-            scratch.make_ascii_lowercase()
-        } else {
-            *scratch = scratch.to_lowercase()
-        }
+        searched_text(node, scratch);
         if !scratch.contains(&self.lower) {
             return self.lower.split_whitespace().all(|word| scratch.contains(word)).then_some(Match::AllWords);
         }
@@ -84,14 +82,46 @@ impl<'a> Query<'a> {
     }
 }
 
-fn ranked<'a>(view: View<'a>, text: &str) -> Vec<(Match, &'a Node)> {
+/// Where names are looked up. An [`Opened`] live graph has an index; a bare [`View`] is scanned.
+#[derive(Clone, Copy)]
+pub struct Lookup<'a> {
+    view: View<'a>,
+    live: Option<&'a Live>,
+}
+
+impl<'a> From<View<'a>> for Lookup<'a> {
+    fn from(view: View<'a>) -> Lookup<'a> {
+        Lookup { view, live: None }
+    }
+}
+
+impl<'a> From<&'a Opened> for Lookup<'a> {
+    fn from(opened: &'a Opened) -> Lookup<'a> {
+        let live = if let Content::Live { live, .. } = &opened.content { Some(&**live) } else { None };
+        Lookup { view: opened.view(), live }
+    }
+}
+
+impl<'a> Lookup<'a> {
+    fn candidates(self, text: &str) -> impl Iterator<Item = &'a Node> + use<'a> {
+        let nodes = match self.live {
+            Some(live) => live.names.candidates(self.view.graph, live.revision, text),
+            None => self.view.graph.nodes().collect(),
+        };
+        nodes.into_iter().inspect(|_| checkpoint())
+    }
+}
+
+fn ranked<'a>(lookup: Lookup<'a>, text: &str) -> Vec<(Match, &'a Node)> {
+    let view = lookup.view;
     let (query, mut scratch) = (Query::new(text), String::new());
     let mut found: Vec<(Match, &Node)> =
-        view.graph.nodes().filter_map(|node| Some((query.matches(node, &mut scratch)?, node))).collect();
+        lookup.candidates(text).filter_map(|node| Some((query.matches(node, &mut scratch)?, node))).collect();
     if let Some(name) = query.parts.last().map(|name| name.to_lowercase()).filter(|_| found.is_empty()) {
         let tolerance = (name.len() / 4).min(3);
         let near = view.graph.nodes().filter(|node| node.name.len().abs_diff(name.len()) <= tolerance);
-        let distances = near.map(|node| (strsim::osa_distance(&node.name.to_lowercase(), &name), node));
+        let distances =
+            near.inspect(|_| checkpoint()).map(|node| (strsim::osa_distance(&node.name.to_lowercase(), &name), node));
         found.extend(
             distances
                 .filter(|(distance, _)| *distance <= tolerance)
@@ -99,6 +129,7 @@ fn ranked<'a>(view: View<'a>, text: &str) -> Vec<(Match, &'a Node)> {
         );
     }
     found.sort_by_cached_key(|(quality, node)| {
+        checkpoint();
         let uses = view.sites(node.key, Side::In).count();
         (*quality, node.kind == NodeKind::ExternalLibrary, node.is_in_tests(), Reverse(uses), &node.id)
     });
@@ -106,28 +137,30 @@ fn ranked<'a>(view: View<'a>, text: &str) -> Vec<(Match, &'a Node)> {
 }
 
 /// The nodes of the source that `text` is the id or the name of, the most used first.
-pub fn named<'a>(view: View<'a>, text: &str) -> Vec<&'a Node> {
+pub fn named<'a>(graph: impl Into<Lookup<'a>>, text: &str) -> Vec<&'a Node> {
+    let lookup @ Lookup { view, .. } = graph.into();
     if let Some(node) = view.graph.node(NodeKey::of(text)) {
         return vec![node];
     }
     let query = Query::new(text);
     let mut found: Vec<&Node> =
-        view.graph.nodes().filter(|node| node.def().is_some() && query.names(node, |a, b| a == b)).collect();
+        lookup.candidates(text).filter(|node| node.def().is_some() && query.names(node, |a, b| a == b)).collect();
     found.sort_by_cached_key(|node| (node.is_in_tests(), Reverse(view.sites(node.key, Side::In).count()), &node.id));
     found
 }
 
 /// The one node that `text` is the id or the name of.
-pub fn resolve<'a>(view: View<'a>, text: &str) -> Result<&'a Node> {
+pub fn resolve<'a>(graph: impl Into<Lookup<'a>>, text: &str) -> Result<&'a Node> {
+    let lookup @ Lookup { view, .. } = graph.into();
     if let Some(node) = view.graph.node(NodeKey::of(text)) {
         return Ok(node);
     }
     // An id that is not there must not quietly become its namesake.
     let is_id = text.contains("::") && text.contains(['.', '/']);
-    if let ([only], false) = (&named(view, text)[..], is_id) {
+    if let ([only], false) = (&named(lookup, text)[..], is_id) {
         return Ok(only);
     }
-    let found = ranked(view, text);
+    let found = ranked(lookup, text);
     let named: Vec<&Node> =
         found.iter().filter(|(quality, _)| *quality <= Match::Name).map(|(_, node)| *node).collect();
     let list = |nodes: &mut dyn Iterator<Item = &Node>| {
@@ -154,7 +187,7 @@ impl GraphService {
     pub async fn find_node(&self, caller: &Caller, request: FindRequest) -> Result<Found> {
         let cursor = Cursor::parse(&request.cursor)?;
         let opened = self.open(caller, request.graph, cursor).await?;
-        let found = ranked(opened.view(), &request.query);
+        let found = ranked(Lookup::from(&opened), &request.query);
         let rest = found.iter().skip(cursor.offset).map(|(_, node)| node.summary());
         let mut budget = Budget::default();
         let result: Vec<_> = match request.limit {

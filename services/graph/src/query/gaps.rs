@@ -13,7 +13,7 @@ impl GraphService {
         let cursor = Cursor::parse(&request.cursor)?;
         let opened = self.open(caller, request.graph, cursor).await?;
         let view = opened.view();
-        let node = resolve(view, &request.node_id)?;
+        let node = resolve(&opened, &request.node_id)?;
         let total = view.gaps(node.key).count();
         let mut budget = Budget::default();
         let page =

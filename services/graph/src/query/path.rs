@@ -100,7 +100,7 @@ impl GraphService {
     pub async fn get_edge_path(&self, caller: &Caller, request: PathRequest) -> Result<Path> {
         let opened = self.open(caller, request.graph, Cursor::default()).await?;
         let view = opened.view();
-        let (from, to) = (resolve(view, &request.from_id)?.key, resolve(view, &request.to_id)?.key);
+        let (from, to) = (resolve(&opened, &request.from_id)?.key, resolve(&opened, &request.to_id)?.key);
         let mut path = Path::default();
         path.result.extend(view.edges(from, Side::Out, |other| other == to).iter().map(|edge| step(view, 1, edge)));
         if path.result.is_empty() {

@@ -21,7 +21,7 @@ const MAX_CODE_BYTES: usize = 1500;
 
 pub async fn start(service: &GraphService) -> anyhow::Result<()> {
     service.db.migrate("overlays", &[include_str!("1.sql")]).await?;
-    service.bus.serve(overlay::server(service.clone())).await?;
+    service.bus.serve_computing(overlay::server(service.clone())).await?;
     let forgetful = service.clone();
     service.bus.on_removal(move |removals| forgetful.clone().forget_traces(removals.sources)).await?;
     Ok(())

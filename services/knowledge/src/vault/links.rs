@@ -1,6 +1,7 @@
 //! Resolves links as Obsidian does: a path from the note or the root, else the nearest file whose path ends so.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::OnceLock;
 
 use rayon::prelude::*;
 use serde::Serialize;
@@ -41,19 +42,22 @@ fn normalized(path: &str) -> Option<String> {
     Some(parts.join("/"))
 }
 
+#[derive(Default)]
 struct Targets<'a> {
     /// Each file's key and path, by the key of its name.
     by_name: HashMap<String, Vec<(String, &'a str)>>,
+    by_key: HashMap<String, &'a str>,
     by_alias: HashMap<String, Vec<&'a str>>,
     folders: HashSet<String>,
 }
 
 impl<'a> Targets<'a> {
     fn new(vault: &'a Vault) -> Targets<'a> {
-        let mut targets = Targets { by_name: HashMap::new(), by_alias: HashMap::new(), folders: HashSet::new() };
+        let mut targets = Targets::default();
         for path in vault.files.keys() {
             let key = key(path);
             targets.folders.extend(key.match_indices('/').map(|(end, _)| key[..end].to_owned()));
+            targets.by_key.entry(key.clone()).or_insert(path);
             targets.by_name.entry(file_name(&key).to_owned()).or_default().push((key, path));
         }
         for note in &vault.notes {
@@ -66,8 +70,7 @@ impl<'a> Targets<'a> {
         let (target, folder) = (key(target), key(from.folder()));
         let by_path = |name: String| {
             let named = self.by_name.get(file_name(&name))?;
-            let exact =
-                |path: Option<String>| named.iter().find(|(key, _)| Some(key) == path.as_ref()).map(|(_, path)| *path);
+            let exact = |path: Option<String>| self.by_key.get(&path?).copied();
             let beside = || exact(normalized(&format!("{folder}/{name}"))).filter(|_| !name.starts_with('/'));
             let ending = format!("/{}", name.trim_start_matches('/'));
             let endings =
@@ -95,24 +98,38 @@ fn nearest<'a>(from: &Note, paths: impl Iterator<Item = &'a str>) -> Option<&'a 
     paths.min_by_key(|path| (std::cmp::Reverse(shared(path)), path.matches('/').count(), *path))
 }
 
+/// What links into one note can name.
+struct Anchors {
+    headings: HashSet<String>,
+    block_ids: HashSet<String>,
+}
+
 /// Headings are compared by their letters and digits, which also suits GitHub's slugs.
-fn has_anchor(note: &Note, anchor: &str) -> bool {
-    let letters = |text: &str| key(text).replace(|letter: char| !letter.is_alphanumeric(), "");
-    let has_heading = |wanted: &str| {
-        let wanted = letters(wanted);
-        wanted.is_empty()
-            || note.headings.iter().any(|heading| {
-                letters(heading) == wanted || heading.contains('[') && letters(&plain(heading)) == wanted
-            })
-    };
-    match anchor.rsplit('#').next().and_then(|last| last.strip_prefix('^')) {
-        Some(id) => note.block_ids.iter().any(|own| own.eq_ignore_ascii_case(id)),
-        None => anchor.split('#').all(has_heading),
+fn letters(text: &str) -> String {
+    key(text).replace(|letter: char| !letter.is_alphanumeric(), "")
+}
+
+impl Anchors {
+    fn of(note: &Note) -> Anchors {
+        let with_links = note.headings.iter().filter(|heading| heading.contains('['));
+        let as_shown = with_links.map(|heading| letters(&plain(heading)));
+        Anchors {
+            headings: note.headings.iter().map(|heading| letters(heading)).chain(as_shown).collect(),
+            block_ids: note.block_ids.iter().map(|id| id.to_ascii_lowercase()).collect(),
+        }
+    }
+
+    fn has(&self, anchor: &str) -> bool {
+        match anchor.rsplit('#').next().and_then(|last| last.strip_prefix('^')) {
+            Some(id) => self.block_ids.contains(&id.to_ascii_lowercase()),
+            None => anchor.split('#').map(letters).all(|wanted| wanted.is_empty() || self.headings.contains(&wanted)),
+        }
     }
 }
 
 pub fn resolve_all(vault: &mut Vault) {
     let targets = Targets::new(vault);
+    let anchors: Vec<OnceLock<Anchors>> = vault.notes.iter().map(|_| OnceLock::new()).collect();
     let of_note = |(index, note): (usize, &std::sync::Arc<Note>)| {
         let (mut edges, mut broken, mut anchorless) = (Vec::new(), Vec::new(), Vec::new());
         for (link, line) in &note.links {
@@ -123,7 +140,7 @@ pub fn resolve_all(vault: &mut Vault) {
                 broken.push(unresolved(link.target.clone()));
             }
             let Some(to) = path.and_then(|path| vault.at(path)) else { continue };
-            if !has_anchor(&vault.notes[to], &link.anchor) {
+            if !link.anchor.is_empty() && !anchors[to].get_or_init(|| Anchors::of(&vault.notes[to])).has(&link.anchor) {
                 anchorless.push(unresolved(format!("{}#{}", link.target, link.anchor)));
             }
             edges.extend((to != index).then_some(Edge { to, line: *line }));

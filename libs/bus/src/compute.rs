@@ -1,0 +1,202 @@
+//! Runs handlers that compute on threads of their own, so that a slow call stalls no other.
+//!
+//! A handler stays an ordinary future. Each stretch between two of its awaits runs on a blocking thread, and only those
+//! stretches count against its deadline: waiting for a first index is not computing.
+//!
+//! Each workspace has a queue for each RPC, from which a core's worth of calls run at once. Slow calls thus delay only
+//! their like in their own workspace, and the system shares the cores among the queues.
+
+use std::collections::HashMap;
+use std::num::NonZeroU64;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
+use std::task::{Context, Poll, Wake, Waker};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use sightline_proto::{Pending, Status, try_again};
+use sightline_settings::{Setting, Settings};
+use tokio::sync::{Notify, Semaphore};
+use tokio::time::{Instant, timeout};
+
+pub const DEADLINE: Setting =
+    Setting::new("SIGHTLINE_QUERY_SECONDS", "How long one query may compute. Waiting for an index does not count.")
+        .or("60");
+
+/// How many calls a queue holds, those under way included.
+const QUEUE_LENGTH: usize = 512;
+/// A call that cannot begin within this long is refused.
+const QUEUE_PATIENCE: Duration = Duration::from_secs(10);
+const RETRY_SECONDS: u64 = 2;
+
+tokio::task_local! {
+    static IS_ABANDONED: Arc<AtomicBool>;
+}
+
+/// Ends the current call, by unwinding, if its caller has left or its deadline has passed. Call it in long loops that
+/// change no shared state. It costs one thread-local read, and does nothing outside [`Bus::serve_computing`]'s calls.
+///
+/// [`Bus::serve_computing`]: crate::Bus::serve_computing
+#[inline]
+pub fn checkpoint() {
+    if IS_ABANDONED.try_with(|flag| flag.load(Relaxed)).unwrap_or(false) {
+        std::panic::resume_unwind(Box::new("the call was abandoned"));
+    }
+}
+
+pub struct Queues {
+    deadline: Duration,
+    threads_each: usize,
+    /// By workspace and RPC. A queue lasts while a call is in it.
+    queues: Mutex<HashMap<(String, String), Weak<Queue>>>,
+}
+
+/// Each call holds a reference, so their count is the queue's length.
+struct Queue {
+    threads: Arc<Semaphore>,
+}
+
+impl Queues {
+    pub fn new(settings: &Settings) -> anyhow::Result<Queues> {
+        Ok(Queues {
+            deadline: Duration::from_secs(settings.require::<NonZeroU64>(DEADLINE)?.get()),
+            threads_each: std::thread::available_parallelism().map_or(2, |cores| cores.get().max(2)),
+            queues: Mutex::default(),
+        })
+    }
+
+    fn join(&self, workspace: &str, rpc: &str) -> Result<Arc<Queue>, Status> {
+        let key = (workspace.to_owned(), rpc.to_owned());
+        let mut queues = self.queues.lock();
+        if let Some(queue) = queues.get(&key).and_then(Weak::upgrade) {
+            return if Arc::strong_count(&queue) > QUEUE_LENGTH { Err(overloaded(rpc)) } else { Ok(queue) };
+        }
+        queues.retain(|_, queue| queue.strong_count() > 0);
+        let queue = Arc::new(Queue { threads: Arc::new(Semaphore::new(self.threads_each)) });
+        queues.insert(key, Arc::downgrade(&queue));
+        Ok(queue)
+    }
+
+    /// Dropping the returned future stops `work` at its next await or [`checkpoint`].
+    pub async fn run<T: Send + 'static>(
+        &self,
+        workspace: &str,
+        rpc: &str,
+        mut work: Pending<'static, T>,
+    ) -> Result<T, Status> {
+        let queue = self.join(workspace, rpc)?;
+        let next_thread = || queue.threads.clone().acquire_owned();
+        let abandoned = SetOnDrop(Arc::default());
+        let woken = Arc::new(Woken(Notify::new()));
+        let mut left = self.deadline;
+        // Only a call that has not begun is refused, as one that has may be halfway through a change.
+        let mut thread = timeout(QUEUE_PATIENCE, next_thread()).await.map_err(|_| overloaded(rpc))?;
+        loop {
+            let (flag, waker) = (abandoned.0.clone(), Waker::from(woken.clone()));
+            let started = Instant::now();
+            let stretch = tokio::task::spawn_blocking(move || {
+                let _thread = thread;
+                match IS_ABANDONED.sync_scope(flag, || work.as_mut().poll(&mut Context::from_waker(&waker))) {
+                    Poll::Ready(outcome) => Ok(outcome),
+                    Poll::Pending => Err(work),
+                }
+            });
+            let stretch = timeout(left, stretch).await.map_err(|_| self.too_slow(rpc))?;
+            match stretch.map_err(|_| crate::dispatch::crashed(rpc))? {
+                Ok(outcome) => return Ok(outcome),
+                Err(unfinished) => work = unfinished,
+            }
+            left = left.saturating_sub(started.elapsed());
+            woken.0.notified().await;
+            thread = next_thread().await;
+        }
+    }
+
+    fn too_slow(&self, rpc: &str) -> Status {
+        Status::deadline_exceeded(format!(
+            "{rpc} was stopped after computing for {:?}; ask for less, or raise {}",
+            self.deadline, DEADLINE.name
+        ))
+    }
+}
+
+fn overloaded(rpc: &str) -> Status {
+    try_again(format_args!("this workspace has too many calls of {rpc} waiting"), RETRY_SECONDS)
+}
+
+struct SetOnDrop(Arc<AtomicBool>);
+
+impl Drop for SetOnDrop {
+    fn drop(&mut self) {
+        self.0.store(true, Relaxed);
+    }
+}
+
+struct Woken(Notify);
+
+impl Wake for Woken {
+    fn wake(self: Arc<Woken>) {
+        self.0.notify_one();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+    use sightline_proto::Code;
+    use tokio::sync::mpsc;
+
+    use super::*;
+
+    fn queues(deadline: Duration) -> Arc<Queues> {
+        Arc::new(Queues { deadline, threads_each: 1, queues: Mutex::default() })
+    }
+
+    /// Says when it begins, and closes the channel when it is stopped.
+    fn endless(began: mpsc::UnboundedSender<()>) -> Pending<'static, ()> {
+        Box::pin(async move {
+            let _ = began.send(());
+            loop {
+                checkpoint();
+                std::thread::sleep(Duration::from_millis(1));
+            }
+        })
+    }
+
+    #[tokio::test]
+    async fn a_slow_call_delays_only_its_like_and_stops_when_dropped() {
+        let queues = queues(Duration::from_secs(600));
+        let (began, mut life) = mpsc::unbounded_channel();
+        let mut slow = Box::pin(queues.run("a", "Reach", endless(began)));
+        assert!((&mut slow).now_or_never().is_none());
+        life.recv().await.unwrap();
+
+        assert_eq!(queues.run("b", "Reach", Box::pin(async { 1 })).await.unwrap(), 1);
+        assert_eq!(queues.run("a", "FindNode", Box::pin(async { 2 })).await.unwrap(), 2);
+
+        let mut waiting: Vec<_> =
+            (1..QUEUE_LENGTH).map(|_| Box::pin(queues.run("a", "Reach", Box::pin(async {})))).collect();
+        assert!(waiting.iter_mut().all(|call| call.now_or_never().is_none()));
+        let refusal = queues.run("a", "Reach", Box::pin(async {})).await.unwrap_err();
+        assert_eq!(refusal.code(), Code::ResourceExhausted);
+        assert!(refusal.message().ends_with("try again in 2 s"), "{refusal}");
+
+        drop(slow);
+        assert_eq!(life.recv().await, None);
+        futures::future::try_join_all(waiting).await.unwrap();
+    }
+
+    #[tokio::test]
+    async fn the_deadline_counts_computing_and_not_waiting() {
+        let queues = queues(Duration::from_secs(1));
+        let (began, mut life) = mpsc::unbounded_channel();
+        let (computing, waiting) = tokio::join!(
+            queues.run("a", "Reach", endless(began)),
+            queues.run("a", "Load", Box::pin(tokio::time::sleep(Duration::from_millis(1500)))),
+        );
+        assert_eq!(computing.unwrap_err().code(), Code::DeadlineExceeded);
+        waiting.unwrap();
+        while life.recv().await.is_some() {}
+    }
+}
