@@ -22,6 +22,10 @@ TOKEN = "the-benchmarks-admin-token"
 NOBODY = 65534 if os.geteuid() == 0 else None
 
 
+def cpu_seconds(pid: int) -> float:
+    return time.clock_gettime((~pid << 3) | 2)  # Linux's id for another process's CPU clock.
+
+
 def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -65,11 +69,12 @@ def start_servers(stack: contextlib.ExitStack, folder: Path) -> dict[str, str]:
 
 
 class Cluster(contextlib.ExitStack):
-    """Embedding is off. `folder` is a temporary one."""
+    """Embedding is off unless `env` says otherwise. `folder` is a temporary one."""
 
-    def __init__(self, folder: Path, **env: str) -> None:
+    def __init__(self, folder: Path, /, binary: str = SIGHTLINE, **env: str) -> None:
         super().__init__()
         self.folder = folder
+        self.binary = binary
         self.processes: list[tuple[str, subprocess.Popen[bytes]]] = []
         self.env = {
             **os.environ,
@@ -83,7 +88,7 @@ class Cluster(contextlib.ExitStack):
     def start(self, role: str, *folders: Path) -> int:
         """Starts a role and returns its HTTP port."""
         port = free_port()
-        command = [SIGHTLINE, "serve", "--role", role, "--listen", f"127.0.0.1:{port}", *map(str, folders)]
+        command = [self.binary, "serve", "--role", role, "--listen", f"127.0.0.1:{port}", *map(str, folders)]
         env = {**self.env, "SIGHTLINE_DATA": str(self.folder / f"{role}-{port}")}
         self.processes.append((role, self.enter_context(serving(port, *command, env=env))))
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as probe:

@@ -1,34 +1,35 @@
-"""A cluster of one process per role and two gateways, under many clients or with a large workspace. Linux only.
+"""A cluster of one process per role and two gateways, under load. Linux only.
 
-Usage: load.py clients|size DJANGO
+clients     many clients that never pause
+embedding   the same, with search by meaning
+size        one client and a large workspace
+isolation   one workspace's slowest calls, beside another's find_node; and how soon a cancelled call stops
 """
 
 from __future__ import annotations
 
+import argparse
 import asyncio
-import itertools
 import random
+import socket
 import statistics
-import sys
 import tempfile
 import time
-from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from cluster import Cluster, HttpClient, tool_request, tool_result
+from cluster import TOKEN, Cluster, HttpClient, cpu_seconds
 from corpus import multiply
-from harness import report, timed_ms
+from harness import SIGHTLINE, report, timed_ms
+from traffic import Call, Traffic, encoded
 
 SERVICES = "catalog indexer embedder graph search lsp knowledge registry tracer insight lineai".split()
-CLIENTS = 200
-SECONDS = 60
-LINES = 2_000_000
-
-Call = tuple[str, dict[str, Any]]
+CALLS_OF_ONE_CLIENT = 600
+NOISY_CLIENTS = 16
 
 
-def start(cluster: Cluster, project: Path) -> tuple[list[int], dict[str, Any]]:
+def start(cluster: Cluster, project: Path, embeds: bool) -> tuple[list[int], dict[str, Any]]:
     """The gateways' ports, and how long the project took to be answered for."""
     for role in SERVICES:
         cluster.start(role)
@@ -37,12 +38,11 @@ def start(cluster: Cluster, project: Path) -> tuple[list[int], dict[str, Any]]:
     client.post("/sources", name="project", path=str(project))
     client.call("find_node", query="get_object_or_404")
     graph = time.perf_counter() - started
-    client.call("index_all")
+    client.call("index_all", wait_for_embeddings=embeds)
     return ports, {"first_graph_answer_s": graph, "searchable_s": time.perf_counter() - started}
 
 
-def mixed_calls(client: HttpClient, count: int) -> list[Call]:
-    """Equal shares of six tools, about seeded-random functions."""
+def sample_functions(client: HttpClient, count: int) -> list[dict[str, Any]]:
     nodes: list[dict[str, Any]] = []
     cursor = None
     while len(nodes) < 3000:
@@ -50,8 +50,13 @@ def mixed_calls(client: HttpClient, count: int) -> list[Call]:
         nodes += page["result"]
         if not (cursor := page["next_cursor"]):
             break
+    return random.Random(12).sample(nodes, min(count, len(nodes)))
+
+
+def mixed_calls(functions: list[dict[str, Any]]) -> list[Call]:
+    """Equal shares of six tools."""
     calls: list[Call] = []
-    for node in random.Random(12).sample(nodes, count):
+    for node in functions:
         words = node["name"].replace("_", " ").strip() or node["name"]
         calls += [
             ("find_node", {"query": node["name"]}),
@@ -64,72 +69,129 @@ def mixed_calls(client: HttpClient, count: int) -> list[Call]:
     return calls
 
 
-async def read_body(reader: asyncio.StreamReader) -> bytes:
-    head = (await reader.readuntil(b"\r\n\r\n")).lower()
-    if b"content-length:" in head:
-        return await reader.readexactly(int(head.split(b"content-length:")[1].split()[0]))
-    body = b""
-    while chunk := (await reader.readexactly(int(await reader.readline(), 16) + 2))[:-2]:
-        body += chunk
-    return body
+def slow_calls(functions: list[dict[str, Any]]) -> list[Call]:
+    return [
+        ("find_node", {"query": "e"}),
+        ("find_node", {"query": "no_such_name_anywhere"}),
+        ("impact", {"targets": [node["id"] for node in functions[:50]], "depth": 20}),
+        ("search", {"query": " ".join(node["name"] for node in functions[:30]), "top_k": 100}),
+        ("explore", {"query": " ".join(node["name"] for node in functions[:30]), "budget": 200_000}),
+    ]
 
 
-async def agent(port: int, token: str, calls: list[Call], times: list[float], errors: Counter[str]) -> None:
-    """Goes round its calls without a pause, with a token and a connection of its own."""
-    reader, writer = await asyncio.open_connection("127.0.0.1", port)
-    end, upcoming = time.perf_counter() + SECONDS, itertools.cycle(calls)
-    while (started := time.perf_counter()) < end:
-        headers, body = tool_request(token, *next(upcoming))
-        lines = [f"{name}: {value}\r\n" for name, value in {**headers, "Content-Length": len(body)}.items()]
-        writer.write(f"POST /mcp HTTP/1.1\r\nHost: 127.0.0.1\r\n{''.join(lines)}\r\n".encode() + body)
-        try:
-            tool_result(await read_body(reader))
-        except (RuntimeError, ValueError) as error:
-            errors[str(error)[:300]] += 1
-        times.append((time.perf_counter() - started) * 1000)
-    writer.close()
-
-
-async def many_clients(ports: list[int]) -> dict[str, Any]:
-    admin = HttpClient(ports[0])
-    calls = mixed_calls(admin, 300)
-    tokens = [admin.post("/tokens", name=f"agent-{number}", scopes=["read"])["secret"] for number in range(CLIENTS)]
-    times: list[float] = []
-    errors: Counter[str] = Counter()
-    started = time.perf_counter()
-    orders = [random.Random(number).sample(calls, len(calls)) for number in range(CLIENTS)]
-    await asyncio.gather(*(agent(ports[n % 2], tokens[n], orders[n], times, errors) for n in range(CLIENTS)))
-    percentiles = statistics.quantiles(times, n=100)
+async def many_clients(ports: list[int], calls: list[Call], count: int, seconds: float) -> dict[str, Any]:
+    admin, requests = HttpClient(ports[0]), []
+    for number in range(count):
+        token = admin.post("/tokens", name=f"agent-{number}", scopes=["read"])["secret"]
+        own = random.Random(number).sample(calls, min(len(calls), CALLS_OF_ONE_CLIENT))
+        requests.append([(call[0], encoded(token, call)) for call in own])
+    started, cpu_before = time.perf_counter(), time.process_time()
+    traffic = Traffic(started + seconds)
+    await asyncio.gather(*(traffic.client(ports[number % 2], own) for number, own in enumerate(requests)))
+    figures, elapsed = traffic.figures(), time.perf_counter() - started
     return {
-        "calls": len(times),
-        "errors": dict(errors),
-        "calls_per_s": len(times) / (time.perf_counter() - started),
-        "p50_ms": percentiles[49],
-        "p99_ms": percentiles[98],
+        "calls_per_s": figures["calls"] / elapsed,
+        "p99_over_p50": figures["p99_ms"] / figures["p50_ms"],
+        "generator_cores": (time.process_time() - cpu_before) / elapsed,
+        **figures,
     }
 
 
-def one_client(port: int) -> dict[str, Any]:
+def one_client(port: int, calls: list[Call]) -> dict[str, Any]:
     client = HttpClient(port)
     times: dict[str, list[float]] = {}
-    for tool, arguments in mixed_calls(client, 100):
-        times.setdefault(tool, []).append(timed_ms(lambda: client.call(tool, **arguments)))  # noqa: B023
+    for tool, arguments in calls:
+        times.setdefault(tool, []).append(timed_ms(partial(client.call, tool, **arguments)))
     return {"p50_ms": {tool: statistics.median(own) for tool, own in times.items()}}
+
+
+async def beside_slow_calls(port: int, project: Path, slow: list[Call], seconds: float) -> dict[str, Any]:
+    admin = HttpClient(port)
+    admin.post("/workspaces", name="quiet")
+    admin.post("/workspaces/quiet/sources", name="project", path=str(project))
+    token = admin.post("/workspaces/quiet/tokens", name="agent", scopes=["read"])["secret"]
+    asked = [("find_node", encoded(token, ("find_node", {"query": "get_object_or_404"})))]
+    # The first answer waits for the index.
+    await Traffic(time.perf_counter() + 0.5).client(port, asked)
+
+    end = time.perf_counter() + seconds
+    quiet, noisy = Traffic(end), Traffic(end)
+    requests = [(call[0], encoded(TOKEN, call)) for call in slow]
+    loops = [noisy.client(port, [requests[number % len(requests)]]) for number in range(NOISY_CLIENTS)]
+    await asyncio.gather(quiet.client(port, asked, pause_s=0.02), *loops)
+    return {"quiet": quiet.figures(), "noisy": noisy.figures()}
+
+
+def cancellation(cluster: Cluster, port: int, call: Call) -> dict[str, float]:
+    """Hangs up a quarter of the way through the call, and times how long the services then keep a core busy."""
+
+    def used_s() -> float:
+        return sum(cpu_seconds(process.pid) for _, process in cluster.processes)
+
+    whole_ms = timed_ms(partial(HttpClient(port).call, call[0], **call[1]))
+    with socket.create_connection(("127.0.0.1", port)) as connection:
+        connection.sendall(encoded(TOKEN, call))
+        time.sleep(whole_ms / 4000)
+    left = last_busy = time.perf_counter()
+    while time.perf_counter() - last_busy < 0.3:
+        before = used_s()
+        time.sleep(0.005)
+        if used_s() - before > 0.002:
+            last_busy = time.perf_counter()
+    return {"whole_ms": whole_ms, "stopped_after_ms": (last_busy - left) * 1000}
 
 
 def python_lines(folder: Path) -> int:
     return sum(file.read_bytes().count(b"\n") for file in folder.rglob("*.py"))
 
 
+def measure(binary: str, project: Path, options: argparse.Namespace, functions: list[dict[str, Any]]) -> dict[str, Any]:
+    """Fills `functions` if it is empty, so that every binary gets the same calls."""
+    embeds = options.mode == "embedding"
+    env = {
+        "SIGHTLINE_ALLOWED_FOLDERS": f"{project},{options.django}",
+        "SIGHTLINE_EMBED_PROVIDER": "builtin" if embeds else "none",
+    }
+    with tempfile.TemporaryDirectory() as folder, Cluster(Path(folder), binary, **env) as cluster:
+        ports, figures = start(cluster, project, embeds)
+        functions[:] = functions or sample_functions(HttpClient(ports[0]), 100 if options.mode == "size" else 300)
+        if options.mode == "size":
+            figures |= one_client(ports[0], mixed_calls(functions))
+        elif options.mode == "isolation":
+            slow = slow_calls(functions)
+            figures["cancelled"] = {
+                f"{number} {call[0]}": cancellation(cluster, ports[0], call) for number, call in enumerate(slow)
+            }
+            figures |= asyncio.run(beside_slow_calls(ports[0], options.django, slow, options.seconds))
+        else:
+            figures |= asyncio.run(many_clients(ports, mixed_calls(functions), options.clients, options.seconds))
+        return {**figures, "peak_mib": cluster.peak_mib()}
+
+
 def main() -> None:
-    mode, project = sys.argv[1], Path(sys.argv[2]).resolve()
-    with tempfile.TemporaryDirectory() as copies, tempfile.TemporaryDirectory() as folder:
-        if mode == "size":
-            project = multiply(project, Path(copies), "django", -(-LINES // python_lines(project)))
-        with Cluster(Path(folder), SIGHTLINE_ALLOWED_FOLDERS=str(project)) as cluster:
-            ports, figures = start(cluster, project)
-            figures |= one_client(ports[0]) if mode == "size" else asyncio.run(many_clients(ports))
-            report({"python_lines": python_lines(project), **figures, "peak_mib": cluster.peak_mib()})
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("mode", choices=["clients", "embedding", "size", "isolation"])
+    parser.add_argument("django", type=lambda path: Path(path).resolve())
+    parser.add_argument("--beside", metavar="BINARY", help="another release, measured in the same run")
+    parser.add_argument("--clients", type=int, default=200)
+    parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--lines", type=int, default=2_000_000, help="of the large workspace")
+    options = parser.parse_args()
+
+    with tempfile.TemporaryDirectory() as copies:
+        project = options.django
+        if options.mode in ("size", "isolation"):
+            project = multiply(project, Path(copies), "django", -(-options.lines // python_lines(project)))
+        functions: list[dict[str, Any]] = []
+        figures: dict[str, Any] = {"python_lines": python_lines(project)}
+        if options.beside:
+            figures["beside"] = measure(options.beside, project, options, functions)
+        ours = figures["this"] = measure(SIGHTLINE, project, options, functions)
+    if options.beside and options.mode == "size":
+        figures["speed_up"] = {tool: ms / ours["p50_ms"][tool] for tool, ms in figures["beside"]["p50_ms"].items()}
+    elif options.beside and options.mode != "isolation":
+        figures["speed_up"] = ours["calls_per_s"] / figures["beside"]["calls_per_s"]
+    report(figures)
 
 
 if __name__ == "__main__":

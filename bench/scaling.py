@@ -16,7 +16,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from cluster import Cluster, HttpClient
+from cluster import Cluster, HttpClient, cpu_seconds
 from corpus import multiply
 from harness import report
 
@@ -24,10 +24,6 @@ SHARE = 0.25
 # What an idle process may save up, as under a cgroup's quota with its 100 ms period.
 BURST_S = 0.1 * SHARE
 RUNS = 3
-
-
-def cpu_seconds(pid: int) -> float:
-    return time.clock_gettime((~pid << 3) | 2)  # Linux's id for another process's CPU clock.
 
 
 @contextlib.contextmanager
