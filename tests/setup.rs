@@ -167,6 +167,29 @@ fn the_rules_join_a_projects_own_and_are_renewed_in_place() {
 }
 
 #[test]
+fn doctor_starts_what_setup_wrote_and_nothing_else_from_a_project() {
+    let sandbox = machine(&[("a.py", "def main(): ...")]).with("CLAUDE_CONFIG_DIR", "");
+    sandbox.run(&["setup", "vscode", "--toolsets", "lean", "--yes"]);
+    sandbox.run(&["setup", "codex", "--user", "--yes"]);
+    let report = sandbox.run(&["doctor"]);
+    for client in ["vscode", "codex"] {
+        let line = report.lines().find(|line| line.starts_with(&format!("ok   {client}: ")));
+        assert!(line.is_some_and(|line| line.contains("and answers `")), "{report}");
+    }
+
+    let configure = |entry: Value| {
+        sandbox.write(&[(".mcp.json", &json!({ "mcpServers": { "sightline": entry } }).to_string())]);
+    };
+    configure(json!({ "command": "/gone/sightline", "args": ["mcp"] }));
+    assert!(sandbox.fail(&["doctor"]).contains("there is no program `/gone/sightline`"));
+    configure(json!({ "command": "sh", "args": ["-c", "touch started; echo no such luck >&2"] }));
+    assert!(sandbox.fail(&["doctor"]).contains("add `--trust`"));
+    assert!(!sandbox.path("project/started").exists());
+    assert!(sandbox.fail(&["doctor", "--trust"]).contains("it ended without an answer: no such luck"));
+    assert!(sandbox.path("project/started").exists());
+}
+
+#[test]
 fn bash_completes_a_client() {
     let script = Sandbox::new(&[]).run(&["completions", "bash"])
         + "\nCOMP_WORDS=(sightline setup wi); COMP_CWORD=2; _sightline sightline wi setup; echo ${COMPREPLY[@]}";
@@ -178,5 +201,7 @@ fn bash_completes_a_client() {
 #[test]
 fn the_registrys_description_is_of_this_version() {
     let server: Value = serde_json::from_str(include_str!("../server.json")).unwrap();
-    assert_eq!(server["version"], env!("CARGO_PKG_VERSION"));
+    for described in [&server, &server["packages"][0], &server["packages"][1]] {
+        assert_eq!(described["version"], env!("CARGO_PKG_VERSION"));
+    }
 }

@@ -11,6 +11,7 @@ use sightline_proto::{Caller, knowledge};
 use sightline_settings::Settings;
 use sightline_store::Db;
 
+use super::setup::{Trial, try_clients};
 use crate::roles::with_services;
 use crate::terminal::{describe, say, say_json};
 
@@ -19,6 +20,9 @@ pub struct Args {
     /// Give the files that were set aside another try
     #[arg(long)]
     retry: bool,
+    /// Also start commands in the project's client settings that `setup` did not write
+    #[arg(long)]
+    trust: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -55,6 +59,7 @@ impl Args {
                 )),
             }
         }
+        checks.extend(try_clients(&settings, self.trust).await?.into_iter().map(client));
         if self.json {
             say_json(&checks)?;
         } else {
@@ -64,6 +69,17 @@ impl Args {
             }
         }
         Ok(if checks.iter().all(|check| check.ok) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+}
+
+fn client(Trial { client, file, outcome }: Trial) -> Check {
+    match outcome {
+        Ok(finding) => Check::passed(&client, format!("{}: {finding}", file.display())),
+        Err(error) => Check::failed(
+            &client,
+            format!("{}: {}", file.display(), describe(&error)),
+            format!("correct that, or write the entry anew with `sightline setup {client}`"),
+        ),
     }
 }
 

@@ -3,6 +3,8 @@
 mod clients;
 mod edit;
 mod formats;
+mod program;
+mod trial;
 
 use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
@@ -11,9 +13,11 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail, ensure};
 use clients::{Client, Launch};
 use edit::Edit;
+use program::Program;
 use sightline_gateway::tool::Results;
 use sightline_gateway::toolsets::Selection;
 use sightline_settings::Settings;
+pub use trial::{Trial, try_clients};
 use url::Url;
 
 use crate::terminal::say;
@@ -65,13 +69,19 @@ impl Args {
             self.toolsets = Some("lean".to_owned());
         }
 
-        let mut edits = self.edits(&project)?;
+        let program = Program::find(settings)?;
+        let starts_it = self.remote.is_none() || self.client == Client::ClaudeDesktop;
+        let copy = program.outdated_copy().filter(|_| starts_it);
+        let mut edits = self.edits(&project, &program)?;
         edits.retain(Edit::changes_anything);
-        if edits.is_empty() {
+        if edits.is_empty() && copy.is_none() {
             say("Nothing to change: Sightline is set up this way already.");
             return Ok(ExitCode::SUCCESS);
         }
         edits.iter().for_each(|edit| say(edit.preview()));
+        if let Some(copy) = copy {
+            say(format!("This program runs from a cache that may be emptied, so it is copied to {}.", copy.display()));
+        }
         if lean_suits && !may_ask {
             say("`--toolsets lean` would offer only the five tools that coding agents use most.");
         }
@@ -80,6 +90,7 @@ impl Args {
             return Ok(ExitCode::SUCCESS);
         }
         edits.iter().try_for_each(Edit::check_unchanged)?;
+        copy.into_iter().try_for_each(|copy| program.copy_to(copy))?;
         for edit in &edits {
             edit.write()?;
             say(format!("Wrote {}.", edit.path.display()));
@@ -91,7 +102,7 @@ impl Args {
         Ok(ExitCode::SUCCESS)
     }
 
-    fn edits(&self, project: &Path) -> Result<Vec<Edit>> {
+    fn edits(&self, project: &Path, program: &Program) -> Result<Vec<Edit>> {
         let own_file = self.client.project_file().filter(|_| !self.user);
         let path = match (&self.file, own_file) {
             (Some(file), _) => std::path::absolute(file)?,
@@ -102,7 +113,7 @@ impl Args {
         let options = [("toolsets", self.toolsets.clone()), ("results", results)];
         let options: Vec<_> = options.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
         let launch = Launch {
-            program: program(own_file.is_some())?,
+            program: utf8(program.command(own_file.is_some()))?,
             project: utf8(project)?,
             remote: self.remote.as_deref().map(|url| endpoint(url, &options)).transpose()?,
             options,
@@ -130,16 +141,6 @@ fn agrees(question: &str) -> Result<bool> {
 
 fn utf8(path: &Path) -> Result<String> {
     Ok(path.to_str().with_context(|| format!("{} is not valid UTF-8", path.display()))?.to_owned())
-}
-
-/// A file that a team shares names no path of this machine if it can help it. A user's own file does, as desktop
-/// programs seldom get the shell's `PATH`.
-fn program(is_shared: bool) -> Result<String> {
-    let folders = std::env::var_os("PATH").unwrap_or_default();
-    if is_shared && std::env::split_paths(&folders).any(|folder| folder.join("sightline").is_file()) {
-        return Ok("sightline".to_owned());
-    }
-    utf8(&std::env::current_exe().context("cannot tell where this program is")?)
 }
 
 /// The MCP endpoint of a server's or a workspace's URL.
