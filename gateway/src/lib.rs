@@ -43,7 +43,7 @@ impl Gateway {
             settings: Arc::new(settings.clone()),
             tools: toolsets::all(settings)?.into(),
             draining: bus.stopping(),
-            access: Arc::new(Access::new(settings)?),
+            access: Arc::new(Access::new(bus, settings)?),
             audits_reads: settings.is_on(call::AUDIT_READS)?,
             link: Default::default(),
         })

@@ -18,8 +18,10 @@ const LIFETIME: Duration = Duration::from_secs(2);
 const CAPACITY: usize = 10_000;
 
 /// Refusals are not kept, so a new token works at once and a stranger cannot fill this.
-#[derive(Default)]
-pub struct Cache<V>(OnceCell<Mutex<State<V>>>);
+pub struct Cache<V> {
+    is_on: bool,
+    state: OnceCell<Mutex<State<V>>>,
+}
 
 struct State<V> {
     /// By a hash, so that no secret stays in memory.
@@ -40,8 +42,15 @@ impl<V> State<V> {
 }
 
 impl<V: Clone> Cache<V> {
+    pub fn new(is_on: bool) -> Cache<V> {
+        Cache { is_on, state: OnceCell::new() }
+    }
+
     pub async fn get(&self, bus: &Bus, key: &str, ask: impl Future<Output = Result<V, Status>>) -> Result<V, Status> {
-        let state = self.0.get_or_try_init(|| subscribe(bus)).await?;
+        if !self.is_on {
+            return ask.await;
+        }
+        let state = self.state.get_or_try_init(|| subscribe(bus)).await?;
         let key = blake3::hash(key.as_bytes());
         {
             let mut state = state.lock();
@@ -76,7 +85,7 @@ mod tests {
 
     #[tokio::test]
     async fn an_answer_lasts_until_a_revocation_or_for_a_moment() {
-        let (bus, cache) = (Bus::in_process(), Cache::default());
+        let (bus, cache) = (Bus::in_process(), Cache::new(true));
         let get = async |key, answer: Result<u32, Status>| cache.get(&bus, key, async { answer }).await.ok();
         assert_eq!(get("a", Err(Status::unauthenticated(""))).await, None);
         assert_eq!(get("a", Ok(1)).await, Some(1));

@@ -9,6 +9,7 @@ mod oidc;
 use cache::Cache;
 pub use limits::Limits;
 pub use oidc::Oidc;
+use sightline_bus::Bus;
 use sightline_proto::catalog::{self, Secret, Workspace, WorkspaceName};
 use sightline_proto::{Caller, Code, Status};
 use sightline_settings::{Setting, Settings};
@@ -31,12 +32,14 @@ pub struct Access {
 }
 
 impl Access {
-    pub fn new(settings: &Settings) -> anyhow::Result<Access> {
+    pub fn new(bus: &Bus, settings: &Settings) -> anyhow::Result<Access> {
+        // Without NATS, asking is cheap, and a revocation by another process would go unheard.
+        let caches = bus.is_clustered();
         Ok(Access {
             oidc: Oidc::new(settings)?,
             limits: Limits::new(settings)?,
-            tokens: Cache::default(),
-            workspaces: Cache::default(),
+            tokens: Cache::new(caches),
+            workspaces: Cache::new(caches),
         })
     }
 }
