@@ -15,7 +15,8 @@ const ABSENT_WHEN_UNSET: &str = "#[serde(skip_serializing_if = \"Option::is_none
 /// The messages that REST routes take or give, and whose schemas go into the OpenAPI document.
 const REST_BODIES: &str = "catalog.Workspace catalog.WorkspaceName catalog.Token catalog.CreateTokenRequest \
     catalog.NewToken catalog.Source catalog.AddSourceRequest catalog.SyncReport catalog.SkippedFile catalog.File \
-    catalog.Manifest catalog.Hashes catalog.AuditEntry lineai.Host overlay.Call overlay.Trace";
+    catalog.Manifest catalog.Hashes catalog.AuditEntry lineai.Host overlay.Call overlay.Trace \
+    overlay.Coverage overlay.TestRun overlay.Function";
 
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=sightline");

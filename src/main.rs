@@ -5,6 +5,7 @@ mod commands;
 mod relay;
 mod remote;
 mod roles;
+mod sarif;
 mod terminal;
 
 use std::path::PathBuf;

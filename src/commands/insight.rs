@@ -3,14 +3,18 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
+use sightline_gateway::tool::Reply;
+use sightline_proto::graph::Finding;
 use sightline_settings::Settings;
 
 use super::Place;
 use super::call::{call_tool, print_reply};
+use crate::sarif;
+use crate::terminal::say_json;
 
 #[derive(clap::Args)]
 pub struct ImpactArgs {
-    /// Names such as Class.method, node ids, paths, table:NAME or column:TABLE.NAME
+    /// Any name, node ids, paths, PATH:LINE, "GET /path", table:NAME, column:TABLE.NAME, rpc:, topic: or env:NAME
     #[arg(required_unless_present_any = ["base", "diff"])]
     targets: Vec<String>,
     /// Compare the working tree with this git ref
@@ -22,7 +26,7 @@ pub struct ImpactArgs {
     /// How many hops to follow; -1 for no limit
     #[arg(long, default_value_t = 3, allow_negative_numbers = true)]
     depth: i64,
-    /// Ask a language server about the unresolved call sites
+    /// Ask a language server about the mentions in code
     #[arg(long)]
     verify: bool,
     /// Also follow this stored trace's runtime edges
@@ -31,9 +35,12 @@ pub struct ImpactArgs {
     /// The cursor that an earlier answer gave
     #[arg(long)]
     cursor: Option<String>,
-    /// `markdown` is a pull-request comment, with a diagram
-    #[arg(long, default_value = "text", value_parser = ["text", "markdown"])]
+    /// `markdown` is a pull-request comment, with a diagram; `sarif` holds the findings, for code scanning
+    #[arg(long, default_value = "text", value_parser = ["text", "markdown", "sarif"])]
     format: String,
+    /// Exit with 1 if the change has findings
+    #[arg(long)]
+    check: bool,
     #[command(flatten)]
     common: Common,
 }
@@ -63,9 +70,13 @@ struct Common {
 }
 
 impl Common {
-    async fn run(self, settings: &Settings, tool: &str, mut arguments: Value) -> Result<ExitCode> {
+    async fn call(&self, settings: &Settings, tool: &str, mut arguments: Value) -> Result<Reply> {
         arguments["source_name"] = json!(self.source);
-        print_reply(call_tool(settings, &self.place, tool, serde_json::from_value(arguments)?).await?, self.json)
+        call_tool(settings, &self.place, tool, serde_json::from_value(arguments)?).await
+    }
+
+    async fn run(self, settings: &Settings, tool: &str, arguments: Value) -> Result<ExitCode> {
+        print_reply(self.call(settings, tool, arguments).await?, self.json)
     }
 }
 
@@ -83,7 +94,16 @@ impl ImpactArgs {
             "targets": targets, "base": base, "diff": diff, "depth": depth,
             "verify": verify, "trace": trace, "cursor": cursor, "comment": comment,
         });
-        self.common.run(&settings, "impact", arguments).await
+        let reply = self.common.call(&settings, "impact", arguments).await?;
+        let Some(findings) = reply.structured.as_ref().and_then(|answer| answer.get("findings")) else {
+            return print_reply(reply, self.common.json);
+        };
+        let findings: Vec<Finding> = serde_json::from_value(findings.clone())?;
+        match self.format.as_str() {
+            "sarif" => say_json(&sarif::log(&findings))?,
+            _ => _ = print_reply(reply, self.common.json)?,
+        }
+        Ok(if self.check && !findings.is_empty() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }
 }
 

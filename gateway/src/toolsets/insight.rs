@@ -23,15 +23,15 @@ pub fn tools() -> Vec<Tool> {
         Tool::new(
             "impact",
             Effect::Reads,
-            "What a change will touch: dependents with the reason for each, tests to run, endpoints, tables, owners and notes. Give `targets` before editing, or `base` or `diff` afterwards.",
+            "What a change will touch: each use with its line, every other mention that grep would find, tests with their command, endpoints, tables, owners and notes. Give `targets` before editing; give `base` or `diff` afterwards, to find what broke.",
             impact,
         )
         .with([
-            Parameter::optional("targets", Kind::strings(), "Names such as `Class.method`, node ids, paths, `table:NAME` or `column:TABLE.NAME`."),
+            Parameter::optional("targets", Kind::strings(), "Any name (`Class.field`, `LIMIT`), node ids, paths, `PATH:LINE`, `GET /items/{id}`, `table:NAME`, `column:TABLE.NAME`, `rpc:Service.Method`, `topic:NAME` or `env:NAME`."),
             Parameter::optional("base", Kind::String, "A git ref to compare the working tree with, such as `main` or `HEAD`."),
             Parameter::optional("diff", Kind::String, "A unified diff, applied already or not."),
             Parameter::optional("depth", Kind::Integer, "How many hops to follow; -1 for no limit.").or(3),
-            Parameter::optional("verify", Kind::Boolean, "Ask a language server about the unresolved call sites.").or(false),
+            Parameter::optional("verify", Kind::Boolean, "Ask a language server about the mentions in code.").or(false),
             Parameter::optional("trace", Kind::String, "A stored trace whose runtime edges to follow too."),
             Parameter::optional("comment", Kind::Boolean, "Write a pull-request comment, with a diagram.").or(false),
             Parameter::source_name(),

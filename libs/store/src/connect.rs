@@ -9,8 +9,8 @@ use sightline_settings::{Setting, Settings};
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{Connection, PgConnection, PgPool};
 
-use crate::{Error, Pending};
 use crate::sqlite::SqliteFile;
+use crate::{Error, Pending};
 
 pub const DATABASE_URL: Setting =
     Setting::new("SIGHTLINE_DATABASE_URL", "A `postgres://` or `sqlite://` URL. Unset: SQLite in the data folder.");

@@ -2,15 +2,18 @@
 
 use std::borrow::Cow;
 
-use crate::facts::{Accessor, Facts, Protocol};
-use crate::typing::Typing;
+use crate::facts::{Accessor, DefId, Facts, Protocol, Space};
+use crate::layout::Layout;
+use crate::semantics::Semantics;
 
 pub static LANGUAGES: &[&dyn Language] = &[
-    &crate::python::Python,
+    &crate::python::PYTHON,
     &crate::python::Notebook,
     &crate::template::Template,
     &crate::sql::Sql,
     &crate::sql::Prisma,
+    &crate::protobuf::Protobuf,
+    &crate::openapi::OpenApi,
     &crate::typescript::TYPESCRIPT,
     &crate::typescript::TSX,
     &crate::typescript::JAVASCRIPT,
@@ -48,7 +51,7 @@ pub struct FileId(pub u32);
 pub trait Manifest {
     fn file(&self, path: &str) -> Option<FileId>;
     /// The files whose [`Rules::provides`] lists `key`, in path order.
-    fn providers(&self, key: &str) -> Vec<FileId>;
+    fn providers(&self, key: &str) -> Cow<'_, [FileId]>;
     fn is_provided(&self, key: &str) -> bool;
     fn path(&self, file: FileId) -> &str;
     fn facts(&self, file: FileId) -> &Facts;
@@ -58,6 +61,8 @@ pub trait Manifest {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Module {
     File(FileId),
+    /// Several files whose top levels are one to their users, as a framework's settings are.
+    Group(Vec<FileId>),
     /// A folder, package or namespace with no file of its own. The language gives the name its meaning.
     Namespace(String),
     /// A library outside the source, by its dotted name.
@@ -85,17 +90,20 @@ pub trait Language: Sync {
     fn rules(&self) -> &'static dyn Rules {
         &NoRules
     }
+
+    fn semantics(&self) -> &'static Semantics {
+        &Semantics::DEFAULT
+    }
+
+    fn layout(&self) -> Layout {
+        Layout::BRACES
+    }
 }
 
 /// How a language's names and modules work, for the linker.
 pub trait Rules: Sync {
-    /// For a language that is linked by its declared types. The others are linked by following values.
-    fn typing(&self) -> Option<&'static Typing> {
-        None
-    }
-
     /// The module that `name` means in `file` when no scope binds it.
-    fn global(&self, _name: &str, _file: FileId, _manifest: &dyn Manifest) -> Option<Module> {
+    fn global(&self, _name: &str, _space: Space, _file: FileId, _manifest: &dyn Manifest) -> Option<Module> {
         None
     }
 
@@ -119,9 +127,34 @@ pub trait Rules: Sync {
         false
     }
 
-    /// The member that runs when a class is instantiated.
-    fn constructor(&self) -> &'static str {
-        "constructor"
+    /// The two parts of the id of the node for a module outside the source, or for a `symbol` of it.
+    fn library<'a>(&self, module: &'a str, symbol: Option<&'a str>) -> (&'a str, &'a str) {
+        (module, symbol.unwrap_or(module))
+    }
+
+    /// One of the [`stems`](crate::paths::stems) of the file that `specifier` leads to, if the text alone tells.
+    fn stem_of_import(&self, _specifier: &str, _importer: &str) -> Option<String> {
+        None
+    }
+
+    /// Other words by which frameworks know a member, as `phone` is for `getPhone`.
+    fn spellings(&self, _member: &str, _is_field: bool) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Adds what follows from where the file lies, such as the route that a framework serves it under.
+    fn placed(&self, _path: &str, facts: Facts) -> Facts {
+        facts
+    }
+
+    /// The folder whose tests all depend on the file at `path`, though none imports it.
+    fn sets_up_folder<'a>(&self, _path: &'a str) -> Option<&'a str> {
+        None
+    }
+
+    /// The convention by which something outside the source calls this definition.
+    fn convention(&self, _path: &str, _facts: &Facts, _def: DefId) -> Option<&'static str> {
+        None
     }
 
     /// The members through which the language's own syntax reaches an object.

@@ -3,23 +3,29 @@
 mod config;
 mod csharp;
 pub mod facts;
-mod frameworks;
+pub mod frameworks;
 mod go;
 pub mod highlight;
 mod java;
 mod language;
-mod paths;
+pub mod layout;
+pub mod nature;
+mod openapi;
+mod outline;
+pub mod paths;
+pub mod protobuf;
 mod python;
 mod rust;
+pub mod semantics;
 mod sql;
 mod template;
 pub mod text;
 mod tree;
 mod typescript;
-pub mod typing;
 mod walk;
 
 pub use facts::Facts;
 pub use language::{
     ExtractError, FileId, LANGUAGES, Language, Manifest, Module, NoRules, Rules, language_named, language_of,
 };
+pub use sql::PRISMA_SCHEMAS;

@@ -29,10 +29,30 @@ pub fn join(folder: &str, relative: &str) -> String {
     parts.join("/")
 }
 
-/// Of the files that provide `key`, the one that shares the most folders with `asker`.
-pub fn nearest(key: &str, asker: FileId, manifest: &dyn Manifest) -> Option<FileId> {
+/// The file's name up to its first dot.
+pub fn stem(path: &str) -> &str {
+    file_name(path).split('.').next().unwrap_or_default()
+}
+
+/// The names by which an import can end to mean this file: its own, and its folder's if it stands for the folder.
+pub fn stems(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::once(stem(path)).chain(matches!(stem(path), "index" | "__init__").then(|| stem(folder(path))))
+}
+
+/// Those of `files`, which are in path order, that share the most folders with `asker`.
+pub fn nearest_of<'a>(files: &'a [FileId], asker: FileId, manifest: &dyn Manifest) -> &'a [FileId] {
     let own = manifest.path(asker);
-    let shared =
-        |file: &FileId| manifest.path(*file).split('/').zip(own.split('/')).take_while(|(a, b)| a == b).count();
-    manifest.providers(key).into_iter().rev().max_by_key(shared)
+    for inside in folders(own).filter(|folder| !folder.is_empty()).map(|folder| &own[..=folder.len()]) {
+        let rest = &files[files.partition_point(|file| manifest.path(*file) < inside)..];
+        let near = &rest[..rest.partition_point(|file| manifest.path(*file).starts_with(inside))];
+        if !near.is_empty() {
+            return near;
+        }
+    }
+    files
+}
+
+/// Of the files that provide `key`, the first that shares the most folders with `asker`.
+pub fn nearest(key: &str, asker: FileId, manifest: &dyn Manifest) -> Option<FileId> {
+    nearest_of(&manifest.providers(key), asker, manifest).first().copied()
 }

@@ -1,11 +1,12 @@
-//! Jinja and Django templates: what they extend, include and link to.
+//! Templates of Django, Jinja, Go and Thymeleaf: what they extend, include, link to and call.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::facts::{Builder, DefId, EdgeKind, Facts, NodeKind, below};
-use crate::{ExtractError, Language};
+use crate::facts::{Builder, ContractKind, DefId, EdgeKind, Facts, NodeKind, Party, States, VIEW_KEY, below};
+use crate::layout::Layout;
+use crate::{ExtractError, Language, Rules};
 
 static MENTION: LazyLock<Regex> = LazyLock::new(|| {
     let openers = [
@@ -18,6 +19,55 @@ static MENTION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&pattern).expect("a valid pattern")
 });
 
+static CALL: LazyLock<Regex> = LazyLock::new(|| {
+    let forms = [
+        r#"(?:\{%-? *url +|url_for\( *)['"](?<url>[^'"]+)"#,
+        r#"\{\{-? *(?:define|block) +"(?<defines>[^"]+)"#,
+        r#"\{\{-? *template +"(?<view>[^"]+)"#,
+        r#"th:(?:replace|insert|include)="~?\{? *(?<fragment>[\w/-]+)"#,
+        r#"th:(?<attribute>href|action)="@\{(?<path>/[^("]*?)[(}]?\}?""#,
+        r"\{%-? *(?<tag>\w+)",
+        r"\| *(?<filter>\w+)",
+    ];
+    Regex::new(&forms.join("|")).expect("a valid pattern")
+});
+/// The setting that lists the templates which a Go template defines.
+const DEFINES: &str = "defines";
+
+fn calls(builder: &mut Builder, text: &str, line: u32) {
+    let file = DefId::default();
+    for found in CALL.captures_iter(text) {
+        let group = |name: &str| found.name(name).map(|it| it.as_str());
+        let in_code = text[..found.get_match().start()].contains('{');
+        let named = [
+            (ContractKind::Url, group("url")),
+            (ContractKind::Tag, group("tag")),
+            (ContractKind::Filter, group("filter").filter(|_| in_code)),
+        ];
+        for (kind, name) in named {
+            name.into_iter().for_each(|name| builder.party(file, line, kind, Party::Consumes, name));
+        }
+        group("defines").into_iter().for_each(|name| builder.set(DEFINES, name));
+        if let Some(view) = group("view").or(group("fragment")) {
+            let name = builder.literal(view);
+            builder.renders(file, line, VIEW_KEY, name);
+        }
+        if let Some(path) = group("path") {
+            let (method, url) = (
+                builder.literal(if group("attribute") == Some("href") { "GET" } else { "ANY" }),
+                builder.literal(path),
+            );
+            builder.state(file, line, States::Request { client: Default::default(), method, url });
+        }
+    }
+}
+
+impl Rules for Template {
+    fn provides(&self, _: &str, facts: &Facts) -> Vec<String> {
+        facts.settings().filter(|(key, _)| *key == DEFINES).map(|(_, name)| [VIEW_KEY, name].concat()).collect()
+    }
+}
+
 pub struct Template;
 
 impl Language for Template {
@@ -26,11 +76,22 @@ impl Language for Template {
     }
 
     fn version(&self) -> u32 {
-        1
+        2
     }
 
     fn reads(&self, path: &str) -> bool {
-        path.ends_with(".html") && below(path, "templates").next().is_some()
+        let ends = |extensions: &[&str]| extensions.iter().any(|extension| path.ends_with(extension));
+        ends(&[".jinja", ".jinja2", ".j2", ".gohtml", ".tmpl"])
+            || path.ends_with(".html")
+                && ["templates", "views"].iter().any(|folder| below(path, folder).next().is_some())
+    }
+
+    fn rules(&self) -> &'static dyn Rules {
+        &Template
+    }
+
+    fn layout(&self) -> Layout {
+        Layout { line_comment: "{#", ..Layout::BRACES }
     }
 
     fn extract(&self, bytes: &[u8]) -> Result<Facts, ExtractError> {
@@ -38,6 +99,7 @@ impl Language for Template {
         let mut builder = Builder::new(&source);
         builder.def_mut(DefId::default()).kind = NodeKind::Template;
         for (line, text) in (1..).zip(source.lines()) {
+            calls(&mut builder, text, line);
             for mention in MENTION.captures_iter(text) {
                 let (kind, folder) = match (mention.name("extends"), mention.name("includes")) {
                     (Some(_), _) => (EdgeKind::Extends, "templates"),

@@ -1,17 +1,21 @@
 //! A tree-sitter parse, flattened in one pass. Walking an array is several times quicker than asking tree-sitter for
-//! each child, and the depth limit here lets every language recurse freely.
+//! each child, and the depth limit here, with [`Tree::with_stack`], lets every language recurse freely.
 
 use std::cell::RefCell;
 use std::ops::ControlFlow;
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tree_sitter::{ParseOptions, ParseState, Parser, Point, Range};
 
 use crate::ExtractError;
+use crate::facts::Span;
 
-/// Deeper syntax is left out, and reported as a syntax error.
-const MAX_DEPTH: usize = 300;
+/// Deeper syntax is left out, and reported.
+pub const MAX_DEPTH: usize = 3000;
+/// Any thread's stack is enough for a walk this deep. A deeper one gets a thread with this much for each level.
+const PLAIN_DEPTH: usize = 100;
+const STACK_BYTES_PER_LEVEL: usize = 64 << 10;
 const PARSE_PATIENCE: Duration = Duration::from_secs(20);
 
 pub struct Grammar {
@@ -69,8 +73,9 @@ impl Grammar {
         })
     }
 
-    fn flatten<'a>(&'a self, parsed: &tree_sitter::Tree, source: &'a str, line_starts: Rc<[u32]>) -> Tree<'a> {
-        let mut tree = Tree { grammar: self, source, items: Vec::new(), line_starts, first_error: None };
+    fn flatten<'a>(&'a self, parsed: &tree_sitter::Tree, source: &'a str, line_starts: Arc<[u32]>) -> Tree<'a> {
+        let mut tree =
+            Tree { grammar: self, source, items: Vec::new(), line_starts, first_error: None, too_deep: None, depth: 0 };
         let has_errors = parsed.root_node().has_error();
         let mut cursor = parsed.walk();
         let mut open: Vec<usize> = Vec::new();
@@ -79,8 +84,11 @@ impl Grammar {
             let kind = node.kind_id().min(self.kinds.len() as u16 - 1);
             let field = cursor.field_id().map_or(0, u16::from);
             let line = || node.start_position().row as u32 + 1;
-            if has_errors && (node.is_error() || node.is_missing()) || open.len() == MAX_DEPTH {
+            if has_errors && (node.is_error() || node.is_missing()) {
                 tree.first_error.get_or_insert_with(line);
+            }
+            if open.len() == MAX_DEPTH {
+                tree.too_deep.get_or_insert_with(line);
             }
             if self.kinds[kind as usize].is_kept || field != 0 || open.is_empty() {
                 let index = tree.items.len();
@@ -88,6 +96,7 @@ impl Grammar {
                 tree.items.push(Item { kind, field, start, end, line: line(), after: index as u32 + 1 });
                 if open.len() < MAX_DEPTH && node.child_count() > 0 && cursor.goto_first_child() {
                     open.push(index);
+                    tree.depth = tree.depth.max(open.len());
                     continue;
                 }
             }
@@ -114,13 +123,28 @@ pub struct Tree<'a> {
     grammar: &'a Grammar,
     source: &'a str,
     items: Vec<Item>,
-    line_starts: Rc<[u32]>,
+    pub line_starts: Arc<[u32]>,
     pub first_error: Option<u32>,
+    /// The first line with syntax that was left out.
+    pub too_deep: Option<u32>,
+    depth: usize,
 }
 
 impl Tree<'_> {
     pub fn root(&self) -> Node<'_> {
         Node { tree: self, index: 0 }
+    }
+
+    /// Runs `walk` on a stack that is enough for recursing through the tree.
+    pub fn with_stack<T: Send>(&self, walk: impl FnOnce() -> T + Send) -> T {
+        if self.depth <= PLAIN_DEPTH {
+            return walk();
+        }
+        std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new().stack_size(self.depth * STACK_BYTES_PER_LEVEL);
+            let walking = thread.spawn_scoped(scope, walk).expect("threads can be started");
+            walking.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
     }
 }
 
@@ -158,6 +182,19 @@ impl<'a> Node<'a> {
 
     pub fn end(self) -> u32 {
         self.item().end
+    }
+
+    pub fn span(self) -> Span {
+        Span { start: self.start(), end: self.end() }
+    }
+
+    pub fn is_leaf(self) -> bool {
+        self.item().after == self.index + 1
+    }
+
+    /// False for a keyword or an operator.
+    pub fn is_named(self) -> bool {
+        self.about().is_named
     }
 
     pub fn text(self) -> &'a str {

@@ -60,6 +60,7 @@ struct Catalog {
     sealer: Arc<LazySealer>,
     trackers: Arc<Mutex<HashMap<String, Arc<sync::Tracker>>>>,
     attempts_in_flight: Arc<Mutex<jobs::InFlight>>,
+    histories: Arc<git::Histories>,
 }
 
 pub fn start<'a>(bus: &'a Bus, db: &'a Db, settings: &'a Settings) -> Starting<'a> {
@@ -83,6 +84,7 @@ async fn serve(bus: &Bus, db: &Db, settings: &Settings) -> anyhow::Result<()> {
         sealer: Arc::new(LazySealer::new(settings, bus.is_clustered())),
         trackers: Arc::default(),
         attempts_in_flight: Arc::default(),
+        histories: Arc::default(),
     };
     catalog.skip_used_revisions().await?;
     bus.on_stop(catalog.clone().excuse_attempts_in_flight());

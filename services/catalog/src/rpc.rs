@@ -38,6 +38,7 @@ rpcs! {
         read_file(ReadFileRequest) -> FileContent;
         compare(CompareRequest) -> Comparison;
         recent_authors(AuthorsRequest) -> Authors;
+        find_companions(CompanionsRequest) -> Companions;
         locate_in_repository(SourceSelector) -> RepositoryPath;
         get_contents(Hashes) -> Blobs;
         get_facts(FactKeys) -> Blobs;

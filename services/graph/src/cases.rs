@@ -69,7 +69,7 @@ fn describe(index: &Index) -> BTreeSet<(String, String)> {
     for node in view.graph.nodes() {
         lines.insert((
             format!("{} IS {}", node.id, node.kind.name()),
-            format!("{:?} {}", node.lines(), view.graph.gaps_named(&node.name)),
+            format!("{:?} {}", node.lines(), view.calls_that_may_reach(node).count()),
         ));
         lines.extend(view.gaps(node.key).map(|gap| (format!("{} GAP {}", node.id, gap.name), format!("{gap:?}"))));
         assert!(
@@ -164,8 +164,11 @@ fn an_edit_relinks_only_its_dependents_and_a_restart_nothing() {
 
 #[test]
 fn every_prelude_parses() {
-    for (path, text) in sightline_syntax::LANGUAGES.iter().filter_map(|it| Some(it.rules().typing()?.prelude)) {
-        assert_eq!(source_file(path, text).problem, None, "{path}");
+    for semantics in sightline_syntax::LANGUAGES.iter().map(|language| language.semantics()) {
+        let (path, prelude) = semantics.prelude;
+        for text in semantics.stubs.iter().map(|stub| stub.text).chain([prelude]) {
+            assert_eq!(source_file(path, text).problem, None, "{path}: {text:.60}");
+        }
     }
 }
 

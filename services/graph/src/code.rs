@@ -1,11 +1,13 @@
 //! The source text of nodes, fetched from the catalog when an answer needs it.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use sightline_proto::Caller;
 use sightline_proto::catalog::{self, Hashes};
 use sightline_syntax::facts::{NodeKind, Role};
+use sightline_syntax::{language_of, text::decode};
 
 use crate::link::SourceFile;
 use crate::model::{Node, Origin};
@@ -65,31 +67,43 @@ impl GraphService {
     }
 
     pub async fn texts_of_files(&self, workspace: &str, files: Vec<&SourceFile>) -> Result<Texts> {
-        let key = |file: &SourceFile| {
-            (workspace.to_owned(), file.hash.clone(), file.language.map_or("", |language| language.name()))
+        self.texts_at(workspace, files.into_iter().map(|file| (file.path.as_str(), file.hash.as_str())).collect()).await
+    }
+
+    /// The texts of the files with these paths and hashes.
+    pub async fn texts_at(&self, workspace: &str, files: Vec<(&str, &str)>) -> Result<Texts> {
+        let key = |path: &str, hash: &str| {
+            (workspace.to_owned(), hash.to_owned(), language_of(path).map_or("", |language| language.name()))
         };
-        let (mut texts, mut missing) = (Texts::default(), FxHashMap::<&str, &SourceFile>::default());
-        for file in files {
-            if texts.0.contains_key(&file.path) || file.hash.is_empty() {
+        let (mut texts, mut missing) = (Texts::default(), FxHashMap::<&str, &str>::default());
+        for (path, hash) in files {
+            if texts.0.contains_key(path) || hash.is_empty() {
                 continue;
             }
-            match self.texts.get(&key(file)) {
-                Some(text) => _ = texts.0.insert(file.path.clone(), text),
-                None => _ = missing.insert(&file.path, file),
+            match self.texts.get(&key(path, hash)) {
+                Some(text) => _ = texts.0.insert(path.to_owned(), text),
+                None => _ = missing.insert(path, hash),
             }
         }
         if missing.is_empty() {
             return Ok(texts);
         }
-        let hashes = missing.values().map(|file| file.hash.clone()).collect();
+        let hashes = missing.values().map(|hash| (*hash).to_owned()).collect();
         let blobs =
             catalog::client(self.bus.channel(&Caller::service(workspace))).get_contents(Hashes { hashes }).await?;
-        for (file, blob) in
-            missing.into_values().zip(blobs.into_inner().blobs).filter(|(_, blob)| blob.problem.is_none())
+        for ((path, hash), blob) in
+            missing.into_iter().zip(blobs.into_inner().blobs).filter(|(_, blob)| blob.problem.is_none())
         {
-            let decode = || file.language.map(|language| language.text(&blob.data)).unwrap_or_default().into();
-            texts.0.insert(file.path.clone(), self.texts.get_or_insert_with(key(file), decode));
+            texts.0.insert(
+                path.to_owned(),
+                self.texts.get_or_insert_with(key(path, hash), || text_of(path, &blob.data).into()),
+            );
         }
         Ok(texts)
     }
+}
+
+/// The text that a file's lines and offsets refer to.
+pub fn text_of<'a>(path: &str, bytes: &'a [u8]) -> Cow<'a, str> {
+    language_of(path).map_or_else(|| decode(bytes), |language| language.text(bytes))
 }

@@ -7,9 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use sightline_syntax::FileId;
 
-use crate::data;
+use crate::contracts::{self, Contracts};
 use crate::impact::Overview;
-use crate::link::{Key, Links, Project, SourceFile, link};
+use crate::link::{Key, Links, Project, Revision, SourceFile, link};
 use crate::model::{Graph, Node};
 
 /// The linker recurses, and its limits assume a stack of this size.
@@ -22,12 +22,22 @@ pub fn in_parallel<T: Send, U: Send>(items: Vec<T>, work: impl Fn(T) -> U + Sync
     WORKERS.install(|| items.into_par_iter().map(work).collect())
 }
 
-/// A file's links, with enough about the file to tell whose links its next change upsets.
+/// A file's links, with enough about the file to tell whose links its next change invalidates.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Linked {
     pub version: String,
     pub offers: Vec<Key>,
     pub links: Links,
+}
+
+impl Linked {
+    pub fn depends_on(&self, keys: &FxHashSet<Key>) -> bool {
+        let dependencies = &self.links.dependencies;
+        match keys.len() < dependencies.len() {
+            true => keys.iter().any(|key| dependencies.binary_search(key).is_ok()),
+            false => dependencies.iter().any(|key| keys.contains(key)),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -36,6 +46,7 @@ pub struct Index {
     pub graph: Graph,
     /// By path.
     pub linked: FxHashMap<String, Linked>,
+    pub contracts: Contracts,
     overview: OnceLock<Overview>,
 }
 
@@ -58,22 +69,17 @@ impl Index {
 
     pub fn update(&mut self, written: Vec<SourceFile>, mut removed: Vec<String>) -> Relinked {
         self.overview.take();
+        let is_first = self.graph.nodes().len() == 0;
         removed.retain(|path| self.linked.contains_key(path));
-        let upset = self.upset_keys(&written, &removed);
-        let is_upset = |linked: &Linked| {
-            let dependencies = &linked.links.dependencies;
-            match upset.len() < dependencies.len() {
-                true => upset.iter().any(|key| dependencies.binary_search(key).is_ok()),
-                false => dependencies.iter().any(|key| upset.contains(key)),
-            }
-        };
+        let invalidated = self.invalidated_keys(&written, &removed);
         // A file depends on its own content, so this includes those that changed or went.
-        let outdated: Vec<(String, Linked)> = self.linked.extract_if(|_, linked| is_upset(linked)).collect();
+        let outdated: Vec<(String, Linked)> =
+            self.linked.extract_if(|_, linked| linked.depends_on(&invalidated)).collect();
         let in_graph = outdated.iter().filter_map(|(path, linked)| Some((self.project.find(path)?, &linked.links)));
         self.graph.remove_links(&in_graph.collect::<Vec<_>>());
 
         removed.iter().for_each(|path| self.remove_file(path));
-        let mut unlinked: FxHashSet<String> = outdated.into_iter().map(|(path, _)| path).collect();
+        let mut unlinked: FxHashSet<String> = outdated.iter().map(|(path, _)| path.clone()).collect();
         for file in written {
             let id = self.put_file(file);
             let path = &self.project.get(id).path;
@@ -85,15 +91,33 @@ impl Index {
 
         let ids: Vec<FileId> = unlinked.iter().filter_map(|path| self.project.find(path)).collect();
         let mut written = Vec::new();
-        for (id, links) in in_parallel(ids, |id| (id, data::with_tables(self.project.get(id), link(&self.project, id))))
-        {
+        for (id, links) in in_parallel(ids, |id| (id, link(Revision::of(&self.project), id))) {
             let file = self.project.get(id);
             self.graph.add_links(id, &links);
             self.linked
                 .insert(file.path.clone(), Linked { version: file.version(), offers: file.offers.clone(), links });
             written.push(file.path.clone());
         }
+        let claims_of = |path: &String| self.linked.get(path).map_or(&[][..], |linked| &linked.links.claims);
+        let count = |claims: &[_]| usize::from(!claims.is_empty());
+        let before: usize = outdated.iter().map(|(_, linked)| count(&linked.links.claims)).sum();
+        let is_same = outdated.iter().all(|(path, linked)| linked.links.claims == claims_of(path));
+        if is_first || !is_same || before != written.iter().map(|path| count(claims_of(path))).sum::<usize>() {
+            self.join_claims();
+        }
         Relinked { written, removed }
+    }
+
+    fn join_claims(&mut self) {
+        self.graph.remove_links(&[(contracts::OWNER, &self.contracts.links)]);
+        self.contracts =
+            Contracts::new(self.linked.iter().map(|(path, linked)| (path.as_str(), &linked.links.claims[..])));
+        self.graph.add_links(contracts::OWNER, &self.contracts.links);
+    }
+
+    /// Whether `class` inherits from a class outside the source.
+    pub fn extends_library(&self, class: &Node) -> bool {
+        self.linked.get(class.path()).is_some_and(|linked| linked.links.extend_libraries.contains(&class.key))
     }
 
     /// Worked out when first asked for, and again after each update.
@@ -101,7 +125,7 @@ impl Index {
         self.overview.get_or_init(|| Overview::new(self))
     }
 
-    fn upset_keys(&self, written: &[SourceFile], removed: &[String]) -> FxHashSet<Key> {
+    fn invalidated_keys(&self, written: &[SourceFile], removed: &[String]) -> FxHashSet<Key> {
         let mut keys = FxHashSet::default();
         for path in removed {
             keys.extend(self.linked[path].offers.iter().copied().chain([Key::content(path)]));

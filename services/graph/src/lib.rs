@@ -3,12 +3,13 @@
 #[cfg(test)]
 mod cases;
 mod code;
-mod data;
+mod contracts;
 mod impact;
 mod index;
 mod json;
 mod link;
 mod live;
+mod mentions;
 mod model;
 mod open;
 mod query;

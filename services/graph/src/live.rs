@@ -12,6 +12,7 @@ use tracing::Instrument;
 
 use crate::index::{Index, in_parallel};
 use crate::link::SourceFile;
+use crate::mentions::Vocabulary;
 use crate::query::NameIndex;
 use crate::{GraphService, Result};
 
@@ -23,6 +24,7 @@ pub struct Live {
     /// Zero until the first revision is in.
     pub revision: u64,
     pub index: Index,
+    pub vocabulary: Vocabulary,
     pub names: NameIndex,
 }
 
@@ -81,11 +83,12 @@ impl GraphService {
         let stored = async {
             if delta.complete { self.stored_links(&source.id).await } else { Ok((since, FxHashMap::default())) }
         };
-        let (files, (base, stored)) = tokio::try_join!(fetch_files(&mut catalog, delta.files), stored)?;
+        let (files, (base, stored)) = tokio::try_join!(fetch_files(&mut catalog, &delta.files), stored)?;
 
         let linking = tokio::task::spawn_blocking(move || {
             // Taken out meanwhile, so that a panic leaves an empty graph to start again from.
-            let Live { mut index, names, .. } = std::mem::take(&mut *live);
+            let Live { mut index, mut vocabulary, names, .. } = std::mem::take(&mut *live);
+            vocabulary.update(delta.files, &delta.removed, delta.complete);
             let relinked;
             if delta.complete {
                 drop(index);
@@ -93,7 +96,7 @@ impl GraphService {
             } else {
                 relinked = index.update(files, delta.removed);
             }
-            *live = Live { revision: delta.revision, index, names };
+            *live = Live { revision: delta.revision, index, names, vocabulary };
             (live.downgrade(), relinked)
         });
         let (live, relinked) = linking.await.or_internal("link the graph")?;
@@ -105,8 +108,9 @@ impl GraphService {
     }
 }
 
-async fn fetch_files(catalog: &mut catalog::Client, mut files: Vec<File>) -> Result<Vec<SourceFile>> {
-    files.retain(|file| language_of(&file.path).is_some() || is_static_asset(&file.path));
+async fn fetch_files(catalog: &mut catalog::Client, files: &[File]) -> Result<Vec<SourceFile>> {
+    let files: Vec<File> =
+        files.iter().filter(|file| language_of(&file.path).is_some() || is_static_asset(&file.path)).cloned().collect();
     let (mut fetched, mut files) = (Vec::new(), files.into_iter().peekable());
     while files.peek().is_some() {
         let batch: Vec<File> = files.by_ref().take(FETCH_FILES).collect();

@@ -7,7 +7,7 @@ use sightline_proto::catalog::{
 };
 use sightline_proto::insight::ImpactRequest;
 use sightline_proto::{Code, Status};
-use sightline_syntax::{language_of, text::decode};
+use sightline_syntax::{language_of, nature, text::decode};
 
 use crate::Result;
 use crate::diff::{self, Context, Patch};
@@ -197,7 +197,7 @@ impl Index<'_> {
                 lacking.extend(has_code.then(|| patch.path().to_owned()));
                 continue;
             };
-            if !has_code || comparison.changes.len() + whole_files.len() >= MAX_CHANGED_FILES {
+            if !nature::may_name_code(&path) || comparison.changes.len() + whole_files.len() >= MAX_CHANGED_FILES {
                 comparison.others.push(path);
                 continue;
             }
@@ -211,6 +211,10 @@ impl Index<'_> {
                 comparison.warnings.push(format!("the diff's context differs from {path} as indexed; its changes fit"));
                 Some(sides)
             });
+            if sides.is_none() && !has_code {
+                comparison.others.push(path);
+                continue;
+            }
             let Some((before, after)) = sides else {
                 let is_held = |side: usize| matches!(held[side], Held::Text(_));
                 match new_path.filter(|_| is_held(1)).or(old_path.filter(|_| is_held(0))) {

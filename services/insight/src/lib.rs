@@ -1,12 +1,15 @@
 //! Joins what the other services know into `impact` and `explore`. It keeps only caches.
 
 mod changes;
+mod crossings;
 mod diff;
 mod explore;
 mod impact;
 mod markdown;
 mod owners;
 mod render;
+mod runners;
+mod stale_notes;
 mod team;
 mod verify;
 

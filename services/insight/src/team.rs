@@ -1,17 +1,19 @@
-//! What the team has written about a source: who owns it, and the notes and memories that name its parts.
+//! What the team has written about a source: who owns it, how it is tested, and the notes that name its parts.
 
 use std::collections::{BTreeMap, HashMap};
 
 use sightline_documents::mentions::mentions;
 use sightline_proto::Caller;
 use sightline_proto::catalog::{self, AuthorsRequest, ChangesRequest, File, Hashes, Source};
-use sightline_proto::insight::{Note, Owner};
+use sightline_proto::graph::Symbol;
+use sightline_proto::insight::{Note, Owner, TestCommand};
 use sightline_proto::search::{self, ItemQuery};
-use sightline_syntax::text::decode;
+use sightline_syntax::{nature, text::decode};
 use tokio::sync::OwnedMutexGuard;
 
 use crate::markdown::clip;
 use crate::owners::Codeowners;
+use crate::runners::Runners;
 use crate::{InsightService, Result};
 
 const EXCERPT_BYTES: usize = 200;
@@ -23,6 +25,7 @@ const MAX_ASKED: usize = 40;
 pub struct Team {
     revision: u64,
     codeowners: Codeowners,
+    runners: Runners,
     /// For each name, the notes that have it, each with the first line that does.
     mentioned_in: HashMap<String, BTreeMap<String, (u32, String)>>,
     /// By the paths asked about.
@@ -30,8 +33,8 @@ pub struct Team {
 }
 
 fn is_read(path: &str) -> bool {
-    Codeowners::reads(path)
-        || [".md", ".markdown", ".mdx", ".rst", ".adoc"].iter().any(|extension| path.ends_with(extension))
+    let is_note = [".md", ".markdown", ".mdx", ".rst", ".adoc"].iter().any(|extension| path.ends_with(extension));
+    Codeowners::reads(path) || Runners::reads(path) || is_note && !nature::is_log(path)
 }
 
 impl Team {
@@ -39,6 +42,9 @@ impl Team {
         if Codeowners::reads(path) {
             self.codeowners.update(path, Some(text));
             return;
+        }
+        if Runners::reads(path) {
+            return self.runners.add(path, text);
         }
         for (name, number, line) in mentions(text) {
             let notes = self.mentioned_in.entry(name.to_owned()).or_default();
@@ -48,6 +54,7 @@ impl Team {
 
     fn forget(&mut self, paths: &[&String]) {
         paths.iter().filter(|path| Codeowners::reads(path)).for_each(|path| self.codeowners.update(path, None));
+        paths.iter().for_each(|path| self.runners.remove(path));
         if !paths.is_empty() {
             self.mentioned_in.retain(|_, notes| {
                 notes.retain(|path, _| paths.binary_search(&path).is_err());
@@ -87,6 +94,14 @@ impl InsightService {
         }
         *team = Team { revision: delta.revision, authors: HashMap::new(), ..next };
         Ok(team)
+    }
+
+    pub async fn test_commands(&self, source: &Source, tests: &[Symbol]) -> Result<Vec<TestCommand>> {
+        if tests.is_empty() {
+            return Ok(Vec::new());
+        }
+        let commands = self.team(source).await?.runners.commands(tests);
+        Ok(commands.into_iter().map(|command| TestCommand { source_name: source.name.clone(), ..command }).collect())
     }
 
     /// The owners of `paths`, those with the most files first. Of those in `seeds` that have none, git's recent authors.

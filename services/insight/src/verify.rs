@@ -1,22 +1,38 @@
-//! Asks a language server where unresolved calls go.
+//! Asks a language server what the mentions in code mean.
 
-use sightline_proto::graph::{Reached, UnresolvedSite};
+use sightline_proto::graph::{self, ReachRequest, Reached, UnresolvedSite};
 use sightline_proto::lsp::{self, NavigateRequest, Target};
 use sightline_proto::{Caller, Scope};
 
 use crate::{InsightService, Result};
 
 #[derive(Default)]
-pub struct Verdicts {
-    /// They call a seed.
-    pub confirmed: Vec<UnresolvedSite>,
-    /// They call something else.
-    pub ruled_out: Vec<UnresolvedSite>,
-    pub problem: Option<String>,
+struct Verdicts {
+    /// They mean a seed.
+    confirmed: Vec<UnresolvedSite>,
+    /// They mean something else.
+    ruled_out: Vec<UnresolvedSite>,
+    problem: Option<String>,
 }
 
 impl InsightService {
-    pub async fn verify(&self, caller: &Caller, source: &str, reached: &Reached) -> Result<Verdicts> {
+    pub async fn reach_verified(&self, caller: &Caller, source: &str, question: ReachRequest) -> Result<Reached> {
+        let mut graph = graph::client(self.bus.channel(caller));
+        let first = graph.reach(question.clone()).await?.into_inner();
+        let Verdicts { confirmed, ruled_out, problem } = self.verify(caller, source, &first).await?;
+        let mut reached = match confirmed.is_empty() {
+            true => first,
+            false => graph.reach(ReachRequest { confirmed, ..question }).await?.into_inner(),
+        };
+        let before = reached.mentions.len();
+        reached.mentions.retain(|it| !ruled_out.iter().any(|site| site.file == it.file && site.line == it.line));
+        reached.candidates.retain(|site| !ruled_out.contains(site));
+        reached.unresolved_sites = reached.unresolved_sites.saturating_sub((before - reached.mentions.len()) as u64);
+        reached.basis.get_or_insert_default().warnings.extend(problem);
+        Ok(reached)
+    }
+
+    async fn verify(&self, caller: &Caller, source: &str, reached: &Reached) -> Result<Verdicts> {
         caller.require(Scope::Execute)?;
         let channel = self.bus.channel(caller);
         let mut server = lsp::client(if caller.local { channel.at(self.bus.instance()) } else { channel });
@@ -45,9 +61,11 @@ impl InsightService {
                     .iter()
                     .any(|seed| seed.file == location.file && (seed.line..=seed.line_end).contains(&location.line))
             };
-            // A parameter or a variable is no answer: it may hold the seed.
-            let is_elsewhere =
-                |location: &lsp::Location| location.external || location.text.contains(&format!("{}(", site.name));
+            // A parameter or a variable is no answer for a function: it may hold the seed.
+            let is_function = reached.seeds.iter().any(|seed| seed.name == site.name && seed.r#type == "FUNCTION");
+            let is_elsewhere = |location: &lsp::Location| {
+                location.external || !is_function || location.text.contains(&format!("{}(", site.name))
+            };
             if locations.iter().any(in_seed) {
                 verdicts.confirmed.push(site.clone());
             } else if !locations.is_empty() && locations.iter().all(is_elsewhere) {

@@ -170,8 +170,9 @@ impl Backend for LocalGraph {
             let to = if impact.position(&symbol.from).is_some() { &symbol.from } else { node_id };
             impact.add_edge(kind, &symbol.id, to);
         }
-        // An unresolved call may hide a dependent, so nothing is called safe while there is one.
-        impact.unreadable += reached.unresolved_sites as usize;
+        // Any of these may hide a dependent, so nothing is called safe while there is one.
+        let outside_code = reached.mentions.iter().filter(|mention| !matches!(&*mention.kind, "code" | "document"));
+        impact.unreadable += reached.unresolved_sites as usize + outside_code.count() + reached.unread.len();
         Ok(Arc::new(impact))
     }
 

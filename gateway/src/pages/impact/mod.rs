@@ -4,8 +4,8 @@ mod picture;
 
 use axum::response::Response;
 use maud::{Markup, html};
-use sightline_proto::graph::{TableUse, UnresolvedSite};
-use sightline_proto::insight::{self, Entry, ImpactReport, ImpactRequest, Note, Owner};
+use sightline_proto::graph::{Finding, Mention, TableUse};
+use sightline_proto::insight::{self, Entry, ImpactReport, ImpactRequest, Note, Owner, TestCommand};
 
 use super::Result;
 use super::fields::Fields;
@@ -82,11 +82,12 @@ async fn body(visit: &Visit, fields: &Fields) -> Result {
         let Some(cursor) = report.next_cursor.take() else { break };
         let page = insight.impact(ImpactRequest { cursor, ..request.clone() }).await?.into_inner();
         report.affected.extend(page.affected);
+        report.mentions.extend(page.mentions);
         report.next_cursor = page.next_cursor;
     }
     Ok(html! {
         (parts::warnings(&report.warnings))
-        @if report.seeds.is_empty() {
+        @if report.seeds.is_empty() && report.mentions.is_empty() {
             (parts::empty("No code changes", &format!("No definition differs. Changed files that hold no code we read: {}.", report.other_changed_files)))
         } @else {
             (summary(visit, &report))
@@ -107,7 +108,8 @@ fn summary(visit: &Visit, report: &ImpactReport) -> Markup {
             }
             (picture::draw(visit, report))
             p.hint.caveat[report.unresolved_sites > 0] {
-                @if report.unresolved_sites > 0 { "This is a lower bound: these names are on " (count(report.unresolved_sites, "unresolved call")) ". " }
+                @if report.unresolved_sites > 0 { "This is a lower bound: these names are on " (count(report.unresolved_sites, "unresolved site")) ". " }
+                @for file in &report.unread { "Not read: " (file.path) " (" (file.reason) "). " }
                 @if report.beyond_depth > 0 { "One step further there are " (number(report.beyond_depth)) " more. " }
                 @if report.other_changed_files > 0 { "Not read as code: " (count(report.other_changed_files, "changed file")) ". " }
                 @if report.next_cursor.is_some() { "Only the nearest " (number(report.affected.len() as u64)) " are drawn and listed. " }
@@ -151,12 +153,19 @@ fn lists(visit: &Visit, report: &ImpactReport) -> Markup {
             blockquote.below { (parts::prose(&note.excerpt)) }
         }
     };
-    let site = |site: &UnresolvedSite| {
-        html! { span.name { (site.name) } a.path.below href=(visit.file_url(source, &site.file, site.line)) { (place(&site.file, site.line)) } }
+    let mention = |mention: &Mention| {
+        html! { code { (mention.text) } span.tag { (mention.kind) } a.path.below href=(visit.file_url(source, &mention.file, mention.line)) { (place(&mention.file, mention.line)) } }
     };
+    let finding = |finding: &Finding| {
+        let url = visit.file_url(finding.source_name.as_deref().unwrap_or(source), &finding.file, finding.line);
+        html! { span { (finding.message) } span.tag.strong { (finding.rule) } a.path.below href=(url) { (place(&finding.file, finding.line)) } }
+    };
+    let command =
+        |command: &TestCommand| html! { code { (command.command) } span.path.below { "in " (command.folder) } };
     let entries = |entries: &[Entry]| entries.iter().map(entry).collect();
     html! {
         div.cards {
+            @if !report.findings.is_empty() { (list_card("Findings", "", report.findings.iter().map(finding).collect())) }
             (list_card("Owners", "No `CODEOWNERS` line or git history names anyone.", report.owners.iter().map(owner).collect()))
             (list_card("Notes", "No note names what is touched.", report.notes.iter().map(note).collect()))
             (list_card("Tests to run", "No test was found to reach this.", entries(&report.tests)))
@@ -164,7 +173,8 @@ fn lists(visit: &Visit, report: &ImpactReport) -> Markup {
             (list_card("Routes", "No route was found to reach this.", entries(&report.endpoints)))
             (list_card("Tables", "No use of a table was found.", report.tables.iter().map(table).collect()))
             (list_card("Changed", "", entries(&report.seeds)))
-            @if !report.candidates.is_empty() { (list_card("Possible callers", "", report.candidates.iter().map(site).collect())) }
+            @if !report.mentions.is_empty() { (list_card("Mentions to check", "", report.mentions.iter().map(mention).collect())) }
+            @if !report.test_commands.is_empty() { (list_card("Test commands", "", report.test_commands.iter().map(command).collect())) }
         }
     }
 }

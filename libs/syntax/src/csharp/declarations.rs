@@ -1,10 +1,10 @@
 //! Namespaces, `using` directives, types and members.
 
 use super::types;
-use crate::facts::{DefId, Expr, ExprId, ExtensionKind, ScopeId, Strength, Traits};
+use crate::facts::{DefId, Expr, ExprId, ExtensionKind, NodeKind, ScopeId, Space, Span, Strength, Traits};
+use crate::semantics::{EVERYWHERE, member};
 use crate::tree::Node;
-use crate::typing::{EVERYWHERE, member};
-use crate::walk::{Function, NOTHING, Place, UNKNOWN, Walker};
+use crate::walk::{Function, NOTHING, UNKNOWN, Walker};
 
 pub fn file(walker: &mut Walker, root: Node) {
     // Global usings count last, after those of the file.
@@ -31,10 +31,12 @@ pub fn visit(walker: &mut Walker, node: Node) -> Option<ExprId> {
         "method_declaration" | "local_function_statement" => method(walker, node),
         "constructor_declaration" => {
             let name = if has_modifier(node, "static") { "<static>" } else { "constructor" };
+            // It repeats the name of its class.
+            walker.name_in(Space::Type, node.field_text("name"), 0);
             walker.declare_with(Function { name, ..Function::new(node) }, |walker| {
                 let Some(chained) = node.child("constructor_initializer") else { return };
                 let object = if chained.has("base") { walker.superclass() } else { walker.here.this };
-                let callee = walker.facts.member(object, "constructor");
+                let callee = walker.member(object, "constructor");
                 walker.call(chained, chained, callee, chained.child("argument_list"), None);
             });
         }
@@ -53,7 +55,12 @@ pub fn visit(walker: &mut Walker, node: Node) -> Option<ExprId> {
             variables(walker, node.child("variable_declaration")?, Some(node))
         }
         "variable_declaration" => variables(walker, node, None),
-        "enum_member_declaration" => walker.variable(node.field_text("name"), walker.here.this, 0),
+        "enum_member_declaration" => {
+            walker.field(node, "value");
+            walker.note_all(node);
+            let this = walker.here.this;
+            walker.declaring(node, NodeKind::EnumMember, |walker| walker.variable(node.field_text("name"), this, 0));
+        }
         "attribute_list" | "global_attribute" => {}
         _ => return None,
     }
@@ -73,8 +80,7 @@ fn using(walker: &mut Walker, node: Node, written: Node) {
     let path = written.text().trim_start_matches("global::").split('<').next().unwrap_or_default();
     let value = if node.has("static") || node.field("name").is_some() {
         let (namespace, name) = path.rsplit_once('.').unwrap_or(("", path));
-        let import = Expr::Import { module: walker.facts.text(namespace), name: walker.facts.text(name) };
-        walker.facts.expr(import)
+        walker.import(namespace, name)
     } else {
         walker.module(path)
     };
@@ -86,6 +92,7 @@ fn using(walker: &mut Walker, node: Node, written: Node) {
 }
 
 fn namespace(walker: &mut Walker, node: Node) {
+    walker.settle(node.field_text("name"));
     let mut name = walker.text(walker.here.namespace).to_owned();
     for part in node.field_text("name").split('.') {
         name = [name.as_str(), if name.is_empty() { "" } else { "." }, part].concat();
@@ -115,7 +122,7 @@ fn class(walker: &mut Walker, node: Node) {
             written().find_map(|base| if base.is("argument_list") { Some(base) } else { base.child("argument_list") })
         {
             let base = walker.superclass();
-            let callee = walker.facts.member(base, "constructor");
+            let callee = walker.member(base, "constructor");
             walker.call(list, list, callee, Some(list), None);
         }
         walker.field(node, "body");
@@ -128,11 +135,11 @@ fn method(walker: &mut Walker, node: Node) {
     let function = Function::new(node)
         .with(Traits::METHOD, receiver.is_some() || walker.here.members.is_some() && !has_modifier(node, "static"))
         .with(Traits::PRIVATE, has_modifier(node, "private"))
-        .with(Traits::CLASS_METHOD, receiver.is_some())
+        .with(Traits::EXTENSION, receiver.is_some())
         .with(Traits::ABSTRACT, node.field("body").is_none());
     let mut target = None;
     let method = walker.declare_with(function, |walker| {
-        target = walker.mention(receiver.and_then(|receiver| receiver.field("type")));
+        target = walker.declared(receiver.and_then(|receiver| receiver.field("type")));
         walker.pattern(receiver.and_then(|receiver| receiver.field("name")), target.unwrap_or_default());
     });
     if let Some(target) = target {
@@ -154,12 +161,34 @@ fn property(walker: &mut Walker, node: Node) {
 }
 
 fn variables(walker: &mut Walker, node: Node, field: Option<Node>) {
-    let declared = walker.mention(node.field("type").filter(|written| !written.is("implicit_type")));
+    let declared = walker.declared(node.field("type").filter(|written| !written.is("implicit_type")));
     for declarator in node.children().filter(|child| child.is("variable_declarator")) {
         let written = declarator.last().filter(|last| last.field_name().is_empty());
-        let place = Place { members: None, ..walker.here };
-        let value = walker.within(place, |walker| walker.optional(written, declared.unwrap_or_default()));
-        field.into_iter().for_each(|field| walker.note_all(field));
-        walker.variable(declarator.field_text("name"), declared.unwrap_or(value), declarator.start());
+        let value = walker.privately(|walker| walker.optional(written, declared.unwrap_or_default()));
+        let value = walker.typed(declared, node.field("type"), value);
+        let bind = |walker: &mut Walker| walker.variable(declarator.field_text("name"), value, declarator.start());
+        let Some(field) = field else {
+            bind(walker);
+            continue;
+        };
+        walker.note_all(field);
+        let kind = if has_modifier(field, "const") { NodeKind::Constant } else { NodeKind::Field };
+        let is_first = node.child("variable_declarator").is_some_and(|first| first.start() == declarator.start());
+        let span = Span { start: if is_first { field.start() } else { declarator.start() }, end: declarator.end() };
+        walker.declaring_part(field, span, kind, bind);
+    }
+}
+
+pub fn attributes(walker: &mut Walker, node: Node) {
+    let attributes = node.children().filter(|it| it.is("attribute_list")).flat_map(Node::children);
+    for attribute in attributes.filter(|it| it.is("attribute")) {
+        walker.note(attribute.text(), attribute);
+        let Some(name) = attribute.field("name").filter(|name| !walker.is_read(*name)) else { continue };
+        // `[Audit]` may mean `AuditAttribute`.
+        let first = walker.dotted(Space::Type, &[name.text(), "Attribute"].concat(), 0);
+        let second = walker.quietly(|walker| types::name(walker, name));
+        let class = walker.facts.expr(Expr::Otherwise { first, second });
+        walker.refer(class, name.text());
+        walker.optional(attribute.child("attribute_argument_list"), UNKNOWN);
     }
 }

@@ -1,21 +1,21 @@
 //! Expressions and patterns.
 
 use super::types;
-use crate::facts::{Expr, ExprId};
+use crate::facts::{Expr, ExprId, Space};
 use crate::tree::Node;
 use crate::walk::{Function, NOTHING, PLAIN, Place, UNKNOWN, Walker};
 
 pub fn visit(walker: &mut Walker, node: Node, expected: ExprId) -> Option<ExprId> {
     Some(match node.kind() {
-        "member_access_expression" | "member_binding_expression" | "generic_name" => {
-            let value = reference(walker, node);
-            walker.used(value, node)
+        "member_access_expression" | "member_binding_expression" | "generic_name" => reference(walker, node),
+        "invocation_expression" if node.field_text("function") == "nameof" => {
+            walker.field(node, "arguments");
+            walker.named_type("String", Vec::new())
         }
-        "invocation_expression" if node.field_text("function") == "nameof" => walker.named_type("String", Vec::new()),
         "invocation_expression" => {
             let function = node.field("function")?;
             let named = function.last().filter(|_| function.is("conditional_access_expression")).unwrap_or(function);
-            let callee = reference(walker, function);
+            let callee = walker.walk(function);
             walker.call(
                 node,
                 named.field("name").unwrap_or(node),
@@ -60,16 +60,16 @@ pub fn visit(walker: &mut Walker, node: Node, expected: ExprId) -> Option<ExprId
         }
         "cast_expression" | "as_expression" | "default_expression" | "array_creation_expression" => {
             let written = node.field("type").or(node.field("right"));
-            let declared = walker.mention(written).unwrap_or(expected);
+            let declared = walker.declared(written).unwrap_or(expected);
             node.children()
                 .filter(|it| !matches!(it.field_name(), "type" | "right"))
                 .for_each(|it| _ = walker.expecting(it, declared));
             declared
         }
         "declaration_expression" | "declaration_pattern" | "recursive_pattern" | "catch_declaration" => {
-            let declared = walker.mention(node.field("type").filter(|it| !it.is("implicit_type"))).unwrap_or(expected);
+            let declared = walker.declared(node.field("type").filter(|it| !it.is("implicit_type"))).unwrap_or(expected);
             walker.pattern(node.field("name"), declared);
-            node.children().filter(|it| it.field_name().is_empty()).for_each(|it| _ = walker.walk(it));
+            node.children().filter(|it| it.field_name().is_empty()).for_each(|it| _ = walker.expecting(it, declared));
             declared
         }
         "is_pattern_expression" => {
@@ -77,10 +77,28 @@ pub fn visit(walker: &mut Walker, node: Node, expected: ExprId) -> Option<ExprId
             walker.optional(node.field("pattern"), subject);
             walker.named_type("Boolean", Vec::new())
         }
-        "subpattern" => walker.optional(node.last(), UNKNOWN),
+        "property_pattern_clause" => node.children().fold(NOTHING, |_, part| walker.expecting(part, expected)),
+        "subpattern" => {
+            let name = node.first().filter(|name| name.is("identifier") && node.children().nth(1).is_some());
+            let member = name.map_or(UNKNOWN, |name| walker.member(expected, name.text()));
+            walker.optional(node.last(), member)
+        }
+        "with_expression" => {
+            let object = walker.optional(node.first(), expected);
+            for entry in node.children().filter(|it| it.is("with_initializer")) {
+                let member = walker.initialised(object, entry.first().map_or("", Node::text));
+                walker.optional(entry.last(), member);
+            }
+            object
+        }
+        "postfix_unary_expression" | "prefix_unary_expression"
+            if node.text().contains("++") || node.text().contains("--") =>
+        {
+            walker.increment(node)
+        }
         "foreach_statement" => {
             let whole = walker.field(node, "right");
-            let declared = walker.mention(node.field("type").filter(|it| !it.is("implicit_type")));
+            let declared = walker.declared(node.field("type").filter(|it| !it.is("implicit_type")));
             let item = declared.unwrap_or_else(|| walker.element(whole));
             walker.pattern(node.field("left"), item);
             walker.field(node, "body")
@@ -89,19 +107,17 @@ pub fn visit(walker: &mut Walker, node: Node, expected: ExprId) -> Option<ExprId
             let (of, key) = (walker.field(node, "expression"), walker.field(node, "subscript"));
             walker.facts.expr(Expr::Index { of, key })
         }
-        "assignment_expression" => {
-            let target = walker.field(node, "left");
-            walker.optional(node.field("right"), target);
-            target
-        }
+        "assignment_expression" => walker.assignment(node),
         "typeof_expression" => {
-            walker.mention(node.field("type"));
+            walker.declared(node.field("type"));
             walker.named_type("Type", Vec::new())
         }
         "arrow_expression_clause" | "postfix_unary_expression" | "argument" => walker.optional(node.last(), expected),
         "accessor_declaration" => walker.optional(node.field("body"), walker.here.result),
-        "interpolation" => walker.children(node),
-        "predefined_type" => walker.name(types::class_of(node.text()), 0),
+        "interpolation" => {
+            node.children().filter(|it| !it.kind().starts_with("interpolation_")).fold(UNKNOWN, |_, it| walker.walk(it))
+        }
+        "predefined_type" => walker.name_in(Space::Type, types::class_of(node.text()), 0),
         "boolean_literal" => walker.named_type("Boolean", Vec::new()),
         "character_literal" => walker.named_type("Char", Vec::new()),
         "real_literal" => PLAIN,
@@ -115,8 +131,7 @@ fn initialise(walker: &mut Walker, node: Node, object: ExprId) -> ExprId {
     for entry in node.child("initializer_expression").into_iter().flat_map(Node::children) {
         match entry.field("left").filter(|name| name.is("identifier") && entry.is("assignment_expression")) {
             Some(name) => {
-                let member = walker.facts.member(object, name.text());
-                walker.used(member, name);
+                let member = walker.initialised(object, name.text());
                 walker.optional(entry.field("right"), member)
             }
             None => walker.walk(entry),
@@ -125,18 +140,18 @@ fn initialise(walker: &mut Walker, node: Node, object: ExprId) -> ExprId {
     object
 }
 
-/// As walking it, but a name or member itself leaves no site.
+/// A name or member, which may have type arguments.
 fn reference(walker: &mut Walker, node: Node) -> ExprId {
-    let simple = |name: Node| name.text().split('<').next().unwrap_or_default().to_owned();
     let object = match node.kind() {
-        "identifier" | "generic_name" => return walker.name(&simple(node), node.start()),
-        "member_access_expression" => walker.field(node, "expression"),
-        "member_binding_expression" => walker.here.subject,
-        "conditional_access_expression" if let Some(rest) = node.last() => {
-            let subject = walker.field(node, "condition");
-            return walker.within(Place { subject, ..walker.here }, |walker| reference(walker, rest));
-        }
-        _ => return walker.walk(node),
+        "member_access_expression" => Some(walker.field(node, "expression")),
+        "member_binding_expression" => Some(walker.here.subject),
+        _ => None,
     };
-    walker.facts.member(object, &node.field("name").map(simple).unwrap_or_default())
+    walker.types(types::arguments(node).into_iter().flat_map(Node::children));
+    let name =
+        node.field("name").filter(|_| object.is_some()).unwrap_or(node).text().split('<').next().unwrap_or_default();
+    match object {
+        Some(object) => walker.member(object, name),
+        None => walker.name(name, node.start()),
+    }
 }

@@ -7,14 +7,15 @@ mod types;
 
 use std::sync::LazyLock;
 
+use crate::facts::{DefId, Facts, Space};
+use crate::semantics::{EVERYWHERE, STANDARD, Semantics, Stub};
 use crate::tree::Grammar;
-use crate::typing::{EVERYWHERE, STANDARD, Typing};
-use crate::walk::{Dialect, Walked, plain_pattern};
+use crate::walk::{Dialect, Walked};
 use crate::{FileId, Manifest, Module, Rules};
 
 pub static CSHARP: Walked = Walked {
     name: "csharp",
-    version: 2,
+    version: 3,
     extensions: &[".cs"],
     grammar: LazyLock::new(|| Grammar::new(tree_sitter_c_sharp::LANGUAGE)),
     dialect: &Dialect {
@@ -24,14 +25,11 @@ pub static CSHARP: Walked = Walked {
             expressions::visit(walker, node, expected).or_else(|| declarations::visit(walker, node))
         },
         read_type: types::read,
-        pattern: plain_pattern,
         parameters: types::parameters,
         generics: types::generics,
-        annotations: |walker, node| {
-            let attributes = node.children().filter(|it| it.is("attribute_list")).flat_map(|list| list.children());
-            attributes.filter(|it| it.is("attribute")).for_each(|it| walker.note(it.text(), it.line()));
-        },
+        annotations: declarations::attributes,
         tests: &["Fact", "Theory", "Test", "TestCase", "TestCaseSource", "TestMethod", "DataTestMethod"],
+        set_up: &["SetUp", "TearDown", "OneTimeSetUp", "TestInitialize", "TestCleanup", "ClassInitialize"],
         branches: &[
             "if_statement",
             "for_statement",
@@ -58,29 +56,34 @@ pub static CSHARP: Walked = Walked {
             "implicit_object_creation_expression",
             "declaration_expression",
         ],
+        framing: &["using_directive"],
+        ..Dialect::DEFAULT
     },
+    semantics: &SEMANTICS,
     rules: &CSharpRules,
 };
 
-static TYPING: Typing = Typing {
+static SEMANTICS: Semantics = Semantics {
+    world: "dotnet",
     prelude: ("prelude.cs", include_str!("prelude.txt")),
+    stubs: &[Stub { libraries: &["Microsoft.EntityFrameworkCore"], text: include_str!("entity_framework.txt") }],
     array: "__Array",
+    invokers: &["Invoke"],
+    capitals_are_types: true,
     overloads: true,
     implicit_this: true,
-    methods_apart: false,
-    structural: false,
-    folder_packages: false,
+    extension_methods: true,
+    keys_are_members: true,
+    overriding_compares_parameters: true,
+    tests_anywhere: true,
+    ..Semantics::DEFAULT
 };
 
 struct CSharpRules;
 
 impl Rules for CSharpRules {
-    fn typing(&self) -> Option<&'static Typing> {
-        Some(&TYPING)
-    }
-
     fn import(&self, namespace: &str, _: FileId, manifest: &dyn Manifest) -> Module {
-        match TYPING.known_namespace(namespace, manifest) {
+        match SEMANTICS.known_namespace(namespace, manifest) {
             Some(own) => own,
             None if namespace == EVERYWHERE => Module::Missing,
             None if namespace.split('.').next() == Some("System") => Module::Namespace(STANDARD.to_owned()),
@@ -88,11 +91,19 @@ impl Rules for CSharpRules {
         }
     }
 
-    fn global(&self, name: &str, _: FileId, _: &dyn Manifest) -> Option<Module> {
+    fn global(&self, name: &str, _: Space, _: FileId, _: &dyn Manifest) -> Option<Module> {
         (name == "System").then(|| Module::Namespace(STANDARD.to_owned()))
     }
 
+    fn convention(&self, _: &str, facts: &Facts, def: DefId) -> Option<&'static str> {
+        match facts.name(def) {
+            "Main" => Some("it is a program's entry point"),
+            "Configure" | "ConfigureServices" | "Invoke" | "InvokeAsync" => Some("ASP.NET calls methods of this name"),
+            _ => None,
+        }
+    }
+
     fn submodule(&self, parent: &Module, name: &str, manifest: &dyn Manifest) -> Option<Module> {
-        TYPING.inner_namespace(parent, name, manifest)
+        SEMANTICS.inner_namespace(parent, name, manifest)
     }
 }

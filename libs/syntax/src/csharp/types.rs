@@ -1,6 +1,6 @@
 //! Written types, parameters and type parameters.
 
-use crate::facts::ExprId;
+use crate::facts::{ExprId, Space};
 use crate::tree::Node;
 use crate::walk::{Generic, NOTHING, UNKNOWN, Walker, Written};
 
@@ -48,7 +48,7 @@ pub fn class_of(keyword: &str) -> &'static str {
 
 /// The class that a type's name refers to.
 pub fn name(walker: &mut Walker, node: Node) -> ExprId {
-    walker.dotted(node.text().split('<').next().unwrap_or_default().trim_start_matches("global::"), 0)
+    walker.dotted(Space::Type, node.text().split('<').next().unwrap_or_default().trim_start_matches("global::"), 0)
 }
 
 pub fn arguments(name: Node<'_>) -> Option<Node<'_>> {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{DefId, ExprId, NodeKind, ScopeId, Text};
+use super::{DefId, ExprId, NodeKind, ScopeId, Span, Text};
 
 /// How a definition behaves, whatever kind of node a framework makes of it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -13,6 +13,8 @@ pub enum Role {
     Function,
     /// An endpoint, table, queue or the like, which code describes but does not contain.
     Resource,
+    /// A constant, variable, field or the like: a name that holds a value.
+    Variable,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -28,17 +30,21 @@ pub struct Def {
     pub lines: (u32, u32),
     /// Where the code lies in the language's text.
     pub bytes: (u32, u32),
+    /// All that is written of it, with its decorators and modifiers.
+    pub extent: Span,
+    /// Where its header ends and its body starts.
+    pub body_at: u32,
     pub cell: Option<Cell>,
     /// The header on one line; for a resource, its `key=value` lines.
     pub signature: Text,
     pub doc: Text,
+    /// The names of its decorators, annotations or attributes, with spaces between.
+    pub decorators: Text,
     pub complexity: u32,
     pub side_effects: SideEffects,
     pub errors: Option<Box<ErrorHandling>>,
     /// A function's locals, a class's members, or a file's top level.
     pub scope: ScopeId,
-    /// What a class's methods store on its instances.
-    pub fields: Option<ScopeId>,
     pub bases: Vec<ExprId>,
     /// How many type parameters it declares.
     pub generics: u32,
@@ -89,68 +95,64 @@ pub struct ErrorHandling {
     pub silent_fail: bool,
 }
 
-macro_rules! flags {
-    ($(#[$doc:meta])* $name:ident { $($(#[$flag_doc:meta])* $flag:ident = $bit:expr,)* }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-        pub struct $name(u32);
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Traits(u32);
 
-        impl $name {
-            $($(#[$flag_doc])* pub const $flag: $name = $name(1 << $bit);)*
+/// Guessed from the names that a function calls.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SideEffects(u8);
 
-            pub fn has(self, flag: $name) -> bool {
-                self.0 & flag.0 != 0
-            }
-
-            pub fn add(&mut self, flag: $name) {
-                self.0 |= flag.0;
-            }
-
-            pub fn with(self, flag: $name, holds: bool) -> $name {
-                if holds { $name(self.0 | flag.0) } else { self }
-            }
-
-            pub fn names(self) -> Vec<&'static str> {
-                [$((Self::$flag, stringify!($flag))),*].into_iter().filter(|(flag, _)| self.has(*flag)).map(|(_, name)| name).collect()
-            }
-        }
-    };
-}
-
-flags! {
-    Traits {
-        ASYNC = 0,
-        GENERATOR = 1,
-        LAMBDA = 2,
+bitflags::bitflags! {
+    impl Traits: u32 {
+        const ASYNC = 1;
+        const GENERATOR = 1 << 1;
+        const LAMBDA = 1 << 2;
         /// A member that takes a receiver: an instance, or its class for a `CLASS_METHOD`.
-        METHOD = 3,
-        CLASS_METHOD = 4,
+        const METHOD = 1 << 3;
+        const CLASS_METHOD = 1 << 4;
         /// Reading the member runs it.
-        PROPERTY = 5,
+        const PROPERTY = 1 << 5;
         /// An interface, protocol or abstract class, or a member without a body.
-        ABSTRACT = 6,
+        const ABSTRACT = 1 << 6;
         /// A test by its name or annotation. In most languages its file must be a test file too.
-        TEST = 7,
-        /// A generator that a decorator turns into a context manager.
-        CONTEXT_MANAGER = 8,
+        const TEST = 1 << 7;
+        /// A member that a test runner calls around every test of its class.
+        const SET_UP = 1 << 8;
         /// Another name for the type in its `result`.
-        ALIAS = 9,
-        INTERFACE = 10,
+        const ALIAS = 1 << 9;
+        const INTERFACE = 1 << 10;
         /// A function that tests whether its first argument is of the type in its `returns`.
-        GUARD = 11,
+        const GUARD = 1 << 11;
         /// It is no overload of a namesake in a subclass.
-        PRIVATE = 12,
+        const PRIVATE = 1 << 12;
+        /// A class whose methods store fields on its instances.
+        const STORES_FIELDS = 1 << 13;
+        /// A method of another type than the one that declares it.
+        const EXTENSION = 1 << 14;
+        /// A member that syntax runs without naming it, as `__len__` is.
+        const SPECIAL = 1 << 15;
+        /// A function that tests ask for by a parameter of its name.
+        const FIXTURE = 1 << 16;
+        /// A decorator may have changed how it is called.
+        const WRAPPED = 1 << 17;
+        /// Its name is written nowhere, as with a lambda or a default export.
+        const UNNAMED = 1 << 18;
+        /// A function that is stored under a key of an object, and so is named as a member.
+        const KEYED = 1 << 19;
+    }
+
+    impl SideEffects: u8 {
+        const CALLS_EXTERNAL = 1;
+        const EMITS_EVENT = 1 << 1;
+        const MODIFIES_GLOBAL = 1 << 2;
+        const MUTATES_CACHE = 1 << 3;
+        const READS_DB = 1 << 4;
+        const WRITES_DB = 1 << 5;
     }
 }
 
-flags! {
-    /// Guessed from the names that a function calls. In alphabetical order.
-    SideEffects {
-        CALLS_EXTERNAL = 0,
-        EMITS_EVENT = 1,
-        MODIFIES_GLOBAL = 2,
-        MUTATES_CACHE = 3,
-        READS_DB = 4,
-        WRITES_DB = 5,
+impl Traits {
+    pub fn with(self, traits: Traits, holds: bool) -> Traits {
+        if holds { self | traits } else { self }
     }
 }

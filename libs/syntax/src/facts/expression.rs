@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{DefId, EdgeKind, ExprId, List, ScopeId, Text};
+use super::{DefId, EdgeKind, ExprId, List, ScopeId, Span, Text};
 
 /// Just enough of an expression to tell what it may refer to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -14,21 +14,30 @@ pub enum Expr {
     /// No value: null, or nothing.
     Nothing,
     Str(Text),
+    /// A string with each `{}` or `%s` of `template` filled in by the next argument.
+    Format {
+        template: ExprId,
+        arguments: List,
+    },
+    /// `left + right`, where neither is written as a string or a number.
+    Sum {
+        left: ExprId,
+        right: ExprId,
+    },
     Int(i32),
     /// `name` as seen from `scope` at byte offset `at`.
     Name {
         scope: ScopeId,
         name: Text,
         at: u32,
+        space: Space,
     },
     Def(DefId),
     Parameter {
         def: DefId,
         index: u32,
     },
-    /// The `self` or `this` of a method.
-    Receiver(DefId),
-    /// The members that a method's class inherits.
+    /// The members that a class inherits.
     Super(DefId),
     /// An import, in the language's own notation.
     Module(Text),
@@ -41,6 +50,17 @@ pub enum Expr {
     Provider(Text),
     Member {
         of: ExprId,
+        name: Text,
+        space: Space,
+    },
+    /// What `first` names if the source or a library declares it, and else what `second` does.
+    Otherwise {
+        first: ExprId,
+        second: ExprId,
+    },
+    /// What `name=` names among the arguments of `call`: a parameter, or a field of what is constructed.
+    Keyword {
+        call: ExprId,
         name: Text,
     },
     Call {
@@ -61,6 +81,8 @@ pub enum Expr {
     Element(ExprId),
     /// What entering it as a context manager gives.
     Entered(ExprId),
+    /// What awaiting or unwrapping it gives.
+    Unwrapped(ExprId),
     /// A value of the type that the expression names.
     InstanceOf(ExprId),
     /// The class of a value.
@@ -116,13 +138,21 @@ pub enum Expr {
         function: ExprId,
         index: u32,
     },
-    /// The method that a member names, where a field may have the same name.
-    MethodNamed(ExprId),
     /// `value` where a call of `guard` on it has come out true.
     Guarded {
         guard: ExprId,
         value: ExprId,
     },
+}
+
+/// Which meaning of a name is wanted, where it can have several.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Space {
+    Value,
+    /// A type or a module.
+    Type,
+    /// A method or another item, and never a variable or field of the same name.
+    Method,
 }
 
 /// The name under which a call's written type arguments follow its other arguments.
@@ -164,6 +194,17 @@ pub struct Binding {
     /// Up to this offset it has certainly run, and hides earlier bindings. Further on it only may have.
     pub certain_until: u32,
     pub strength: Strength,
+    /// A method stores it on an instance of the class whose scope this is.
+    pub is_stored: bool,
+    /// The symbol that the name stands for, if that is not simply its value.
+    pub declares: Option<DefId>,
+}
+
+impl Binding {
+    /// One that holds in all of its scope.
+    pub fn new(scope: ScopeId, name: Text, value: ExprId, strength: Strength) -> Binding {
+        Binding { scope, name, value, at: 0, certain_until: u32::MAX, strength, is_stored: false, declares: None }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -186,6 +227,8 @@ pub struct Site {
     pub kind: SiteKind,
     pub expr: ExprId,
     pub line: u32,
+    /// The identifier that is written here. Where there is none, it is empty and only gives the place.
+    pub span: Span,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -196,14 +239,16 @@ pub enum SiteKind {
     Reflection,
     /// An [`Expr::Call`] that syntax makes, such as applying a decorator. It leaves no gap.
     Implicit,
-    /// A function or class used as a value, or a property read.
+    /// A name or member that is read, or that names a type.
     Use,
+    /// A name or member that is given a value.
+    Write,
+    /// A name in a class's header. The edge to a base class does not start here.
+    Base,
     /// A `for` loop or the like, which runs the object's iteration members.
     Iterate,
     /// Raising or throwing, which instantiates a bare class.
     Raise,
-    /// A type named in a declaration.
-    Mention,
     /// An edge from the owner to whatever the expression refers to.
     To(EdgeKind),
     /// An edge to the owner from whatever the expression refers to.
@@ -233,4 +278,31 @@ pub enum Accessor {
     Entries,
     /// A collection of the same items.
     Same,
+}
+
+/// Text that no site or declaration accounts for, so that a name in it is a mention.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Passage {
+    pub span: Span,
+    pub kind: PassageKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum PassageKind {
+    Comment,
+    String,
+    /// Code that the walk did not read.
+    Code,
+    /// All of a file that has no syntax tree.
+    Text,
+}
+
+/// Code that runs outside a definition and is part of it: a variable's value, a decorator, a parameter's default.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Initialiser {
+    /// The definition in which it runs.
+    pub owner: DefId,
+    pub span: Span,
+    /// The definition that depends on what it uses.
+    pub holder: DefId,
 }

@@ -47,6 +47,14 @@ named_enum!(NodeKind {
     Column = "COLUMN",
     /// A call of an HTTP client with a literal or templated path.
     HttpRequest = "HTTP_REQUEST",
+    Constant = "CONSTANT",
+    Variable = "VARIABLE",
+    Field = "FIELD",
+    EnumMember = "ENUM_MEMBER",
+    TypeAlias = "TYPE_ALIAS",
+    Macro = "MACRO",
+    /// A route, RPC, topic or the like, which is one node for all who provide and consume it.
+    Contract = "CONTRACT",
 });
 
 named_enum!(EdgeKind {
@@ -81,7 +89,17 @@ named_enum!(EdgeKind {
     SubscribesTo = "SUBSCRIBES_TO",
     MapsTo = "MAPS_TO",
     Requests = "REQUESTS",
+    Declares = "DECLARES",
+    Provides = "PROVIDES",
+    Consumes = "CONSUMES",
 });
+
+impl NodeKind {
+    pub fn is_variable(self) -> bool {
+        use NodeKind::*;
+        matches!(self, Constant | Variable | Field | EnumMember | TypeAlias | Macro)
+    }
+}
 
 impl EdgeKind {
     pub fn is_call(self) -> bool {

@@ -4,6 +4,10 @@ use std::borrow::Cow;
 
 use super::{DefId, Facts, NodeKind, Role, Traits};
 
+/// Ends the id of a variable that has the name of a function beside it.
+pub const FIELD_MARK: &str = "#field";
+/// Starts the keys by which a template is found under a looser name than its path.
+pub const VIEW_KEY: &str = "view:";
 const ENTRY_POINT_STEMS: [&str; 7] = ["app", "webapp", "startup", "wsgi", "asgi", "main", "server"];
 
 impl Facts {
@@ -37,8 +41,8 @@ impl Facts {
 
     /// Whether a test runner would run this definition.
     pub fn is_test(&self, path: &str, def: DefId) -> bool {
-        let is_annotated = [".rs", ".java", ".cs"].iter().any(|extension| path.ends_with(extension));
-        self.def(def).traits.has(Traits::TEST) && (is_annotated || is_test_path(path))
+        let anywhere = || crate::language_of(path).is_some_and(|language| language.semantics().tests_anywhere);
+        self.def(def).traits.contains(Traits::TEST) && (is_test_path(path) || anywhere())
     }
 }
 
@@ -71,7 +75,13 @@ pub fn is_static_asset(path: &str) -> bool {
 /// The keys by which code names a template or a static file, such as `templates:shop/cart.html`.
 pub fn asset_keys(path: &str) -> Vec<String> {
     let keys = |folder: &'static str| below(path, folder).map(move |name| format!("{folder}:{name}"));
-    keys("templates").chain(keys("static")).collect()
+    let mut all: Vec<String> = keys("templates").chain(keys("static")).collect();
+    // Some frameworks name a view without its extension, or without its folder.
+    if crate::nature::is_template(path) {
+        let bare = below(path, "templates").map(|name| name.rsplit_once('.').map_or(name, |(bare, _)| bare));
+        all.extend(bare.chain([stem(path), file_name(path)]).map(|name| [VIEW_KEY, name].concat()));
+    }
+    all
 }
 
 /// The rest of `path` after each folder called `folder`.

@@ -3,7 +3,8 @@
 use std::fmt;
 
 use super::{
-    Builder, DefId, EdgeKind, Expr, ExprId, Facts, Mount, NodeKind, ScopeId, Site, SiteKind, Strength, Text, slug,
+    Builder, DefId, EdgeKind, Expr, ExprId, Facts, HOLE, NodeKind, ScopeId, Site, SiteKind, States, Strength, Text,
+    slug,
 };
 
 /// Stands for every column of a table, or for whichever of a query's tables has a column.
@@ -35,6 +36,15 @@ impl Datum {
             _ => None,
         }
     }
+
+    /// With the Django application of the file at `path` filled in. None if that cannot be told.
+    pub fn in_file(mut self, path: &str) -> Option<Datum> {
+        if self.table.contains(APPLICATION) {
+            let mut folders = path.rsplit('/').skip(1).filter(|folder| !matches!(*folder, "models" | "migrations"));
+            self.table = self.table.replace(APPLICATION, &folders.next()?.to_lowercase());
+        }
+        Some(self)
+    }
 }
 
 impl fmt::Display for Datum {
@@ -65,45 +75,73 @@ impl SchemaChange {
     }
 }
 
+#[derive(Clone, Copy, Default)]
 pub struct Route<'a> {
     pub framework: &'a str,
     /// An HTTP method in any case, or `ANY`.
     pub method: &'a str,
-    /// What the router or controller in the same file puts before the path.
-    pub prefix: &'a str,
-    pub path: &'a str,
+    /// What it is added to. Its mounts give the start of the path.
+    pub router: ExprId,
+    /// What its controller puts before the path, if anything.
+    pub prefix: Option<ExprId>,
+    pub path: ExprId,
     pub handler: &'a str,
+    /// What templates and redirects call it.
+    pub name: &'a str,
     pub auth_required: bool,
 }
 
-/// Joins the parts of a URL path with single slashes, starting with one.
+/// Joins the parts of a URL path with single slashes, starting with one. A slash at the end stays.
 pub fn join_route(parts: &[&str]) -> String {
-    let inner = parts.iter().map(|part| part.trim_start_matches('^').trim_end_matches('$').trim_matches('/'));
-    format!("/{}", inner.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("/"))
+    let parts = parts
+        .iter()
+        .map(|part| part.trim_start_matches('^').trim_end_matches("{$}").trim_end_matches('$'))
+        .filter(|part| !part.is_empty());
+    let inner: Vec<&str> = parts.clone().map(|part| part.trim_matches('/')).filter(|part| !part.is_empty()).collect();
+    let has_slash = !inner.is_empty() && parts.clone().next_back().is_some_and(|last| last.ends_with('/'));
+    format!("/{}{}", inner.join("/"), if has_slash { "/" } else { "" })
 }
 
 impl Builder {
     /// The caller adds the `HANDLES` edge.
     pub fn endpoint(&mut self, route: &Route<'_>, lines: (u32, u32)) -> DefId {
-        let Route { framework, path, handler, .. } = *route;
-        let method = route.method.to_uppercase();
+        let Route { framework, handler, router, .. } = *route;
+        let written = |expr| self.facts.spelling(expr).unwrap_or(HOLE).to_owned();
+        let (method, prefix, path) =
+            (route.method.to_uppercase(), route.prefix.map(written).unwrap_or_default(), written(route.path));
         let details = [
             ("framework", framework),
             ("method", &method),
-            ("path", path),
+            ("path", &path),
             ("handler", handler),
             ("auth_required", if route.auth_required { "True" } else { "False" }),
-            ("route", &join_route(&[route.prefix, path])),
+            ("route", &join_route(&[&prefix, path.trim_end_matches('/')])),
         ];
-        let id = format!("endpoint::{handler}::{method}::{}", slug(path));
-        self.resource(NodeKind::ApiEndpoint, &id, format!("{method} {path}").trim_end(), lines, &details)
+        let id = format!("endpoint::{handler}::{method}::{}", slug(&path));
+        let endpoint =
+            self.resource(NodeKind::ApiEndpoint, &id, format!("{method} {path}").trim_end(), lines, &details);
+        // Flask serves a rule that names no method for GET alone.
+        let method = self.text(if (framework, &*method) == ("flask", "ANY") { "GET" } else { &method });
+        let (prefix, name) = (route.prefix.unwrap_or_else(|| self.literal("")), self.text(route.name));
+        self.state(endpoint, lines.0, States::Route { router, prefix, path: route.path, method, name });
+        endpoint
     }
 
-    /// Serves the endpoints of the file that defines `router` below `prefix`.
-    pub fn mount(&mut self, router: ExprId, prefix: &str, line: u32) {
+    /// `parent` serves the routes of `child` below `prefix`.
+    pub fn mount(&mut self, parent: ExprId, prefix: Option<ExprId>, child: ExprId, line: u32) {
+        let prefix = prefix.unwrap_or_else(|| self.literal(""));
+        self.state(DefId::default(), line, States::Mount { parent, prefix, child, replaces: false });
+    }
+
+    /// The file imports the endpoints of the one that defines `router`.
+    pub fn import_endpoints(&mut self, router: ExprId, line: u32) {
         self.site(DefId::default(), SiteKind::ToEndpoints(EdgeKind::Imports), router, line);
-        let prefix = self.text(prefix);
-        self.facts.mounts.push(Mount { router, prefix });
+    }
+
+    /// The router that all of a framework's controllers belong to.
+    pub fn global_router(&mut self, framework: &str) -> ExprId {
+        let key = self.text(framework);
+        self.expr(Expr::Provider(key))
     }
 
     pub fn table(&mut self, name: &str, lines: (u32, u32)) -> DefId {
@@ -174,10 +212,6 @@ impl Facts {
     /// One of a resource's `key=value` lines.
     pub fn detail(&self, def: DefId, key: &str) -> Option<&str> {
         self.text(self.def(def).signature).lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='))
-    }
-
-    pub(crate) fn has_endpoint_at(&self, line: u32) -> bool {
-        self.defs.iter().any(|def| def.kind == NodeKind::ApiEndpoint && def.lines.0 == line)
     }
 
     /// The last value given to a name. Unlike `bindings`, it works before the facts are finished.

@@ -1,9 +1,9 @@
 //! Packages, imports, types and functions.
 
 use super::OWN_PACKAGE;
-use crate::facts::{Expr, ExprId, ScopeId, Strength, Traits};
+use crate::facts::{Expr, ExprId, NodeKind, ScopeId, Space, Strength, Traits};
+use crate::semantics::member;
 use crate::tree::Node;
-use crate::typing::member;
 use crate::walk::{Function, Generic, NOTHING, Place, UNKNOWN, Walker, Written, last_name};
 
 pub fn file(walker: &mut Walker, root: Node) {
@@ -16,6 +16,7 @@ pub fn file(walker: &mut Walker, root: Node) {
 
 pub fn visit(walker: &mut Walker, node: Node) -> Option<ExprId> {
     match node.kind() {
+        "package_clause" => walker.settle(node.text()),
         "import_spec" => import(walker, node),
         "function_declaration" => {
             let function = Function::new(node);
@@ -29,13 +30,14 @@ pub fn visit(walker: &mut Walker, node: Node) -> Option<ExprId> {
         "type_spec" => named_type(walker, node, node.field("type")?),
         "type_alias" => walker.alias(node, |walker| walker.type_in(node.field("type"))),
         "field_declaration" => {
-            let declared = walker.mention(node.field("type"))?;
+            let declared = walker.privately(|walker| walker.declared(node.field("type")))?;
             let embedded = node.field("name").is_none().then(|| last_name(node.field_text("type")));
             for name in node.fields("name").map(Node::text).chain(embedded) {
-                node.field("tag").into_iter().for_each(|tag| walker.note(tag.text().trim_matches('`'), tag.line()));
-                walker.variable(name, declared, 0);
+                node.field("tag").into_iter().for_each(|tag| walker.note(tag.text().trim_matches('`'), tag));
+                walker.declaring(node, NodeKind::Field, |walker| walker.variable(name, declared, 0));
             }
         }
+        "type_identifier" | "qualified_type" | "generic_type" => return Some(walker.read_type(node)),
         _ => return None,
     }
     Some(NOTHING)
@@ -57,13 +59,14 @@ fn import(walker: &mut Walker, node: Node) {
 
 fn method(walker: &mut Walker, node: Node, receiver: Node) {
     let name = last_name(receiver.field_text("type"));
-    let class = walker.name(name, 0);
+    let class = walker.quietly(|walker| walker.name_in(Space::Type, name, 0));
     walker.block(|walker| {
         let arguments = receiver.descendants().filter(|part| part.is("type_elem"));
         (0..).zip(arguments).for_each(|(index, argument)| walker.generic(argument.text(), class, index, &[]));
         walker.extension(name, class, None, |walker| {
             let this = walker.here.this;
             walker.declare_with(Function::new(node).with(Traits::METHOD, true), |walker| {
+                walker.name_in(Space::Type, name, 0);
                 walker.pattern(receiver.field("name"), this)
             });
         });
@@ -77,13 +80,15 @@ fn named_type(walker: &mut Walker, node: Node, written: Node) {
     let is_collection = matches!(written.kind(), "slice_type" | "array_type" | "map_type" | "channel_type");
     let bases = |walker: &mut Walker| {
         let embedded = body.children().filter(|it| has_members && it.field("name").is_none());
-        walker.types(embedded.map(|it| it.field("type").unwrap_or(it)).chain(is_collection.then_some(written)))
+        let types = embedded.map(|it| it.field("type").unwrap_or(it)).chain(is_collection.then_some(written));
+        // An embedded type is a field too, and is read as one.
+        if written.is("struct_type") { walker.quietly(|walker| walker.types(types)) } else { walker.types(types) }
     };
     let traits = Traits::default().with(Traits::INTERFACE, written.is("interface_type"));
     let class = walker.class(node, name, traits, bases, |walker| {
         if has_members {
             walker.children(body);
-        } else if let Some(underlying) = walker.mention(Some(written)).filter(|_| !is_collection) {
+        } else if let Some(underlying) = walker.declared(Some(written)).filter(|_| !is_collection) {
             walker.bind(
                 if written.is("function_type") { member::CALL } else { member::TARGET },
                 underlying,
@@ -120,7 +125,7 @@ pub fn read_type(walker: &mut Walker, node: Node) -> ExprId {
         }
         "struct_type" => {
             let members = walker.inner_scope();
-            let place = Place { members: Some(members), ..walker.here };
+            let place = Place { members: Some(members), is_public: false, ..walker.here };
             walker.within(place, |walker| walker.children(node));
             return walker.facts.expr(Expr::Record(members));
         }

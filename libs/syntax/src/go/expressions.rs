@@ -1,42 +1,43 @@
 //! Expressions, and the statements that declare variables.
 
-use crate::facts::{Argument, Expr, ExprId};
+use crate::facts::{Argument, Expr, ExprId, NodeKind, Space, Strength};
 use crate::tree::Node;
 use crate::walk::{Function, NOTHING, UNKNOWN, Walker};
 
-pub fn visit(walker: &mut Walker, node: Node) -> Option<ExprId> {
+pub fn visit(walker: &mut Walker, node: Node, expected: ExprId) -> Option<ExprId> {
     Some(match node.kind() {
         "selector_expression" => {
-            let value = reference(walker, node);
-            walker.used(value, node)
+            let operand = walker.field(node, "operand");
+            walker.member(operand, node.field_text("field"))
         }
         "call_expression" => call(walker, node, node.field("function")?),
         "composite_literal" => {
             let written = node.field("type")?;
-            let (declared, contents) = (walker.read_type(written), walker.field(node, "body"));
+            let declared = walker.read_type(written);
+            let contents = |walker: &mut Walker| walker.optional(node.field("body"), declared);
             match (written.kind(), walker.expr(declared)) {
                 (
                     "type_identifier" | "qualified_type" | "generic_type",
                     Expr::InstanceOf(of) | Expr::Applied { of, .. },
-                ) => {
-                    walker.call_with(node, node, of, |_, _| vec![Argument::Positional(contents)]);
-                }
-                _ => _ = walker.site(crate::facts::SiteKind::Mention, declared, node),
-            }
+                ) => walker.call_with(node, node, of, |walker, _| vec![Argument::Positional(contents(walker))]),
+                _ => contents(walker),
+            };
             declared
         }
-        "literal_value" => {
-            let mut entries = Vec::new();
-            for entry in node.children() {
-                let key = entry.field("key").and_then(Node::first);
-                entries.push(match key {
-                    Some(key) if key.is("identifier") => walker.key(key.text()),
-                    _ => walker.optional(key, UNKNOWN),
-                });
-                entries.push(walker.children(entry.field("value").unwrap_or(entry)));
+        "literal_value" => literal(walker, node, expected),
+        "assignment_statement" => {
+            for target in node.inside("left") {
+                let target = walker.walk(target);
+                if node.field_text("operator") == "=" {
+                    walker.written(target)
+                } else {
+                    walker.updated(target)
+                };
             }
-            walker.mapping(entries)
+            walker.field(node, "right");
+            NOTHING
         }
+        "inc_statement" | "dec_statement" => walker.increment(node),
         "func_literal" => walker.lambda(Function::new(node), UNKNOWN),
         "index_expression" => {
             let (of, key) = (walker.field(node, "operand"), walker.field(node, "index"));
@@ -52,12 +53,12 @@ pub fn visit(walker: &mut Walker, node: Node) -> Option<ExprId> {
         }
         "type_conversion_expression" if let Some(generic) = node.field("type").filter(|it| it.is("generic_type")) => {
             // The grammar cannot tell `f[T](x)` from a conversion.
-            let callee = walker.dotted(generic.field_text("type"), node.start());
+            let callee = walker.dotted(Space::Value, generic.field_text("type"), node.start());
             walker.call_with(node, node, callee, |walker, _| vec![Argument::Positional(walker.field(node, "operand"))])
         }
         "type_assertion_expression" | "type_conversion_expression" => {
             walker.field(node, "operand");
-            walker.mention(node.field("type"))?
+            walker.declared(node.field("type"))?
         }
         "short_var_declaration" | "receive_statement" => {
             declare(walker, node, node.inside("left").collect(), node.field("right"))
@@ -65,8 +66,8 @@ pub fn visit(walker: &mut Walker, node: Node) -> Option<ExprId> {
         "var_spec" | "const_spec" => declare(walker, node, node.fields("name").collect(), node.field("value")),
         "range_clause" => {
             let whole = walker.field(node, "right");
-            let parts = [walker.facts.member(whole, "__key"), walker.element(whole)];
-            node.inside("left").zip(parts).for_each(|(name, part)| walker.variable(name.text(), part, node.end()));
+            let parts = [walker.member(whole, "__key"), walker.element(whole)];
+            node.inside("left").zip(parts).for_each(|(name, part)| _ = walker.variable(name.text(), part, node.end()));
             NOTHING
         }
         "type_switch_statement" => type_switch(walker, node),
@@ -74,23 +75,31 @@ pub fn visit(walker: &mut Walker, node: Node) -> Option<ExprId> {
     })
 }
 
-/// As walking it, but a name or member itself leaves no site.
-fn reference(walker: &mut Walker, node: Node) -> ExprId {
-    match node.kind() {
-        "identifier" => walker.name(node.text(), node.start()),
-        "selector_expression" => {
-            let operand = walker.field(node, "operand");
-            walker.facts.member(operand, node.field_text("field"))
-        }
-        _ => walker.walk(node),
+/// The entries of a composite literal of the type `whole`. A key is a struct's field, or else a value.
+fn literal(walker: &mut Walker, node: Node, whole: ExprId) -> ExprId {
+    let mut entries = Vec::new();
+    for entry in node.children() {
+        let key = entry.field("key").and_then(Node::first);
+        entries.push(match key {
+            Some(key) if key.is("identifier") => {
+                let field = walker.member_or_name(whole, key);
+                walker.written(field);
+                walker.key(key.text())
+            }
+            _ => walker.optional(key, UNKNOWN),
+        });
+        let value = entry.field("value").unwrap_or(entry).first();
+        let expected = if value.is_some_and(|it| it.is("literal_value")) { walker.element(whole) } else { UNKNOWN };
+        entries.push(walker.optional(value, expected));
     }
+    walker.mapping(entries)
 }
 
 fn call(walker: &mut Walker, node: Node, function: Node) -> ExprId {
     let mut arguments = node.inside("arguments");
     match function.text() {
         "make" | "new" => {
-            let made = walker.mention(arguments.next());
+            let made = walker.declared(arguments.next());
             arguments.for_each(|size| _ = walker.walk(size));
             made.unwrap_or_default()
         }
@@ -103,10 +112,10 @@ fn call(walker: &mut Walker, node: Node, function: Node) -> ExprId {
             .filter(|it| function.is("parenthesized_expression") && it.field_text("operator") == "*") =>
         {
             walker.field(node, "arguments");
-            walker.mention(pointer.field("operand")).unwrap_or_default()
+            walker.declared(pointer.field("operand")).unwrap_or_default()
         }
         _ => {
-            let callee = reference(walker, function);
+            let callee = walker.walk(function);
             walker.call(
                 node,
                 function.field("field").unwrap_or(node),
@@ -119,7 +128,7 @@ fn call(walker: &mut Walker, node: Node, function: Node) -> ExprId {
 }
 
 fn declare(walker: &mut Walker, node: Node, names: Vec<Node>, right: Option<Node>) -> ExprId {
-    let declared = walker.mention(node.field("type"));
+    let declared = walker.declared(node.field("type"));
     let written: Vec<Node> = right
         .into_iter()
         .flat_map(|it| if it.is("expression_list") { it.children().collect() } else { vec![it] })
@@ -128,7 +137,10 @@ fn declare(walker: &mut Walker, node: Node, names: Vec<Node>, right: Option<Node
         && function.is("func_literal")
     {
         let value = walker.function(Function { outer: node, name: name.text(), ..Function::new(*function) }, |_| {});
-        walker.variable(name.text(), value, node.end());
+        match walker.here.is_public {
+            true => walker.bind(name.text(), value, Strength::Item),
+            false => _ = walker.variable(name.text(), value, node.end()),
+        }
         return NOTHING;
     }
     let values: Vec<ExprId> = written.iter().map(|value| walker.walk(*value)).collect();
@@ -139,7 +151,9 @@ fn declare(walker: &mut Walker, node: Node, names: Vec<Node>, right: Option<Node
         } else {
             values.get(position).copied().unwrap_or_default()
         };
-        walker.variable(name.text(), declared.unwrap_or(value), node.end());
+        let value = walker.typed(declared, node.field("type"), value);
+        let kind = if node.is("const_spec") { NodeKind::Constant } else { NodeKind::Variable };
+        walker.declaring(node, kind, |walker| walker.variable(name.text(), value, node.end()));
     }
     NOTHING
 }
@@ -148,7 +162,7 @@ fn type_switch(walker: &mut Walker, node: Node) -> ExprId {
     walker.field(node, "initializer");
     let value = walker.field(node, "value");
     for case in node.children().filter(|case| case.kind().ends_with("_case")) {
-        let types: Vec<ExprId> = case.fields("type").filter_map(|written| walker.mention(Some(written))).collect();
+        let types: Vec<ExprId> = case.fields("type").filter_map(|written| walker.declared(Some(written))).collect();
         walker.block(|walker| {
             walker.pattern(node.inside("alias").next(), if let [only] = types[..] { only } else { value });
             walker.walk(case);

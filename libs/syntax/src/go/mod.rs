@@ -6,27 +6,26 @@ mod expressions;
 use std::sync::LazyLock;
 
 use crate::config::GO_MODULE;
+use crate::facts::{DefId, Facts, Traits};
 use crate::paths::{folder, folders, join, nearest};
+use crate::semantics::Semantics;
 use crate::tree::Grammar;
-use crate::typing::Typing;
-use crate::walk::{Dialect, Walked, plain_pattern};
+use crate::walk::{Dialect, Walked};
 use crate::{FileId, Manifest, Module, Rules};
 
 pub static GO: Walked = Walked {
     name: "go",
-    version: 2,
+    version: 3,
     extensions: &[".go"],
     grammar: LazyLock::new(|| Grammar::new(tree_sitter_go::LANGUAGE)),
     dialect: &Dialect {
-        fuller: |_| None,
         file: declarations::file,
-        visit: |walker, node, _| expressions::visit(walker, node).or_else(|| declarations::visit(walker, node)),
+        visit: |walker, node, expected| {
+            expressions::visit(walker, node, expected).or_else(|| declarations::visit(walker, node))
+        },
         read_type: declarations::read_type,
-        pattern: plain_pattern,
         parameters: declarations::parameters,
         generics: declarations::generics,
-        annotations: |_, _| {},
-        tests: &[],
         branches: &["if_statement", "for_statement", "expression_case", "type_case", "communication_case"],
         blocks: &[
             "block",
@@ -40,23 +39,30 @@ pub static GO: Walked = Walked {
             "default_case",
         ],
         strings: &["interpreted_string_literal", "raw_string_literal"],
-        contextual: &[],
+        framing: &["package_clause", "import_declaration", "const_declaration", "var_declaration", "type_declaration"],
+        ..Dialect::DEFAULT
     },
+    semantics: &SEMANTICS,
     rules: &GoRules,
 };
 
-static TYPING: Typing = Typing {
+static SEMANTICS: Semantics = Semantics {
+    world: "go",
     prelude: ("prelude.go", include_str!("prelude.txt")),
     array: "__Array",
-    overloads: false,
-    implicit_this: false,
-    methods_apart: false,
-    structural: true,
+    closed_libraries: true,
+    index_applies_types: true,
+    inherited_methods_dispatch: false,
+    overriding_compares_parameters: true,
+    implicit_interfaces: true,
     folder_packages: true,
+    ..Semantics::DEFAULT
 };
 
 /// Starts the specifier by which a file means its own package.
 const OWN_PACKAGE: &str = "<own>";
+const STANDARD_METHODS: &str = "As Close Error Format Is Len Less LogValue MarshalJSON MarshalText MarshalXML Read \
+    RoundTrip Scan ServeHTTP String Swap UnmarshalJSON UnmarshalText UnmarshalXML Unwrap Value Write";
 const BUILTINS: &str = "append bool byte cap clear close complex complex128 complex64 copy delete error float32 float64 \
     imag int int16 int32 int64 int8 len make max min new panic print println real recover rune string uint uint16 uint32 \
     uint64 uint8 uintptr";
@@ -78,13 +84,9 @@ fn module_named(name: &str, importer: FileId, manifest: &dyn Manifest) -> Option
 struct GoRules;
 
 impl Rules for GoRules {
-    fn typing(&self) -> Option<&'static Typing> {
-        Some(&TYPING)
-    }
-
     fn import(&self, path: &str, importer: FileId, manifest: &dyn Manifest) -> Module {
         if let Some(suffix) = path.strip_prefix(OWN_PACKAGE) {
-            return Module::Namespace(TYPING.namespace(manifest.path(importer), suffix));
+            return Module::Namespace(SEMANTICS.namespace(manifest.path(importer), suffix));
         }
         let ends = std::iter::once(path.len()).chain(path.rmatch_indices('/').map(|(slash, _)| slash));
         let mut folders = ends.filter_map(|end| {
@@ -92,8 +94,19 @@ impl Rules for GoRules {
             Some(join(folder(manifest.path(module)), &path[end..]))
         });
         folders
-            .find_map(|folder| TYPING.known_namespace(&folder, manifest))
+            .find_map(|folder| SEMANTICS.known_namespace(&folder, manifest))
             .unwrap_or_else(|| Module::External(path.to_owned()))
+    }
+
+    fn convention(&self, _: &str, facts: &Facts, def: DefId) -> Option<&'static str> {
+        let is_method = facts.def(def).traits.contains(Traits::METHOD);
+        match facts.name(def) {
+            "main" | "init" if !is_method => Some("the Go runtime calls it"),
+            name if is_method && STANDARD_METHODS.split(' ').any(|known| known == name) => {
+                Some("the standard library calls it through an interface")
+            }
+            _ => None,
+        }
     }
 
     fn is_builtin(&self, name: &str) -> bool {

@@ -2,31 +2,32 @@
 
 mod declarations;
 mod expressions;
+mod lombok;
 
 use std::sync::LazyLock;
 
+use crate::facts::{DefId, Facts, Space};
+use crate::semantics::{STANDARD, Semantics, Stub};
 use crate::tree::Grammar;
-use crate::typing::{STANDARD, Typing};
-use crate::walk::{Dialect, Walked, plain_pattern};
+use crate::walk::{Dialect, Walked};
 use crate::{FileId, Manifest, Module, Rules};
 
 pub static JAVA: Walked = Walked {
     name: "java",
-    version: 2,
+    version: 3,
     extensions: &[".java"],
     grammar: LazyLock::new(|| Grammar::new(tree_sitter_java::LANGUAGE)),
     dialect: &Dialect {
-        fuller: |_| None,
         file: declarations::file,
         visit: |walker, node, expected| {
             expressions::visit(walker, node, expected).or_else(|| declarations::visit(walker, node))
         },
         read_type: declarations::read_type,
-        pattern: plain_pattern,
         parameters: declarations::parameters,
         generics: declarations::generics,
         annotations: declarations::annotations,
         tests: &["Test", "ParameterizedTest", "RepeatedTest", "TestFactory"],
+        set_up: &["Before", "BeforeAll", "BeforeClass", "BeforeEach", "After", "AfterAll", "AfterClass", "AfterEach"],
         branches: &[
             "if_statement",
             "for_statement",
@@ -47,44 +48,63 @@ pub static JAVA: Walked = Walked {
         ],
         strings: &["string_literal"],
         contextual: &["lambda_expression"],
+        framing: &["package_declaration", "import_declaration"],
+        ..Dialect::DEFAULT
     },
+    semantics: &SEMANTICS,
     rules: &JavaRules,
 };
 
-static TYPING: Typing = Typing {
+static SEMANTICS: Semantics = Semantics {
+    world: "jvm",
     prelude: ("prelude.java", include_str!("prelude.txt")),
+    stubs: &[Stub { libraries: &["org.springframework.data"], text: include_str!("spring_data.txt") }],
     array: "__Array",
+    capitals_are_types: true,
     overloads: true,
     implicit_this: true,
-    methods_apart: true,
-    structural: false,
-    folder_packages: false,
+    methods_are_not_values: true,
+    overriding_compares_parameters: true,
+    tests_anywhere: true,
+    ..Semantics::DEFAULT
 };
 
 struct JavaRules;
 
 impl Rules for JavaRules {
-    fn typing(&self) -> Option<&'static Typing> {
-        Some(&TYPING)
-    }
-
     fn import(&self, package: &str, _: FileId, manifest: &dyn Manifest) -> Module {
-        match TYPING.known_namespace(package, manifest) {
+        match SEMANTICS.known_namespace(package, manifest) {
             Some(own) => own,
             None if package.starts_with("java.") => Module::Namespace(STANDARD.to_owned()),
             None => Module::External(package.to_owned()),
         }
     }
 
-    fn global(&self, name: &str, _: FileId, manifest: &dyn Manifest) -> Option<Module> {
-        if name == "java" {
+    fn global(&self, name: &str, space: Space, _: FileId, manifest: &dyn Manifest) -> Option<Module> {
+        if space == Space::Method {
+            None
+        } else if name == "java" {
             Some(Module::Namespace(STANDARD.to_owned()))
         } else {
-            TYPING.known_namespace(name, manifest)
+            SEMANTICS.known_namespace(name, manifest)
         }
     }
 
+    /// Templates and expression languages know a bean's accessors by their property, and the reverse.
+    fn spellings(&self, member: &str, is_field: bool) -> Vec<String> {
+        if is_field {
+            return ["get", "is", "set"].map(|verb| lombok::accessor(verb, member)).into();
+        }
+        let property = ["get", "is", "set"].iter().find_map(|verb| member.strip_prefix(verb));
+        let letters = property.filter(|name| name.starts_with(char::is_uppercase)).map(str::chars);
+        letters.and_then(|mut rest| Some(rest.next()?.to_lowercase().chain(rest).collect())).into_iter().collect()
+    }
+
+    fn convention(&self, _: &str, facts: &Facts, def: DefId) -> Option<&'static str> {
+        (facts.name(def) == "main").then_some("it is a program's entry point")
+    }
+
     fn submodule(&self, parent: &Module, name: &str, manifest: &dyn Manifest) -> Option<Module> {
-        TYPING.inner_namespace(parent, name, manifest)
+        SEMANTICS.inner_namespace(parent, name, manifest)
     }
 }

@@ -1,87 +1,92 @@
 //! Type annotations. They are read from their text, so that quoted ones need no second parser.
 
-use super::walker::{Walker, last_name};
-use crate::facts::{Argument, Expr, ExprId, SiteKind, Traits};
+use super::last_name;
+use crate::facts::{Argument, Expr, ExprId, Space};
 use crate::tree::Node;
+use crate::walk::{UNKNOWN, Walker};
 
 /// Longer annotations are taken as unknown, which bounds the recursion.
 const MAX_BYTES: usize = 1000;
 
-impl<'a> Walker<'a> {
-    /// The values of an annotation, on whose classes the owner is recorded to depend.
-    pub fn mentioned_type(&mut self, annotation: Node<'a>) -> ExprId {
-        let values = self.annotation(annotation.text(), u32::MAX);
-        self.site(SiteKind::Mention, values, annotation);
-        values
-    }
+/// Names from `typing` and `builtins` that take type arguments, so that `Name[…]` outside an annotation is a type too.
+const GENERIC: &str = "Annotated Callable Dict Iterable List Literal Mapping Optional Sequence Set Tuple Type Union dict \
+    frozenset list set tuple type";
 
-    /// What a variable annotated with `text` may hold.
-    pub fn annotation(&mut self, text: &str, at: u32) -> ExprId {
-        if let [_, _, ..] = split(bare(text), '|')[..] {
-            return self.either(&split(bare(text), '|'), at);
-        }
-        let (head, arguments) = head_and_arguments(text);
-        let mut argument =
-            |index: usize| arguments.get(index).map(|text| self.annotation(text, at)).unwrap_or_default();
-        let expr = match last_name(head) {
-            "" if arguments.len() > 1 => return self.either(&arguments, at),
-            "Optional" | "Union" => return self.either(&arguments, at),
-            "Annotated" | "Final" | "ClassVar" | "Required" | "NotRequired" | "Awaitable" | "Mapped" | "InitVar" => {
-                return argument(0);
-            }
-            "Coroutine" => return argument(2),
-            "None" | "NoReturn" | "Never" => Expr::Nothing,
-            "" | "Any" | "object" | "TypeAlias" => Expr::Unknown,
-            "str" | "int" | "float" | "bool" | "bytes" | "complex" | "Literal" | "LiteralString" | "AnyStr" => {
-                Expr::Plain
-            }
-            "type" | "Type" => Expr::TypeOf(argument(0)),
-            "Callable" => Expr::Returning(argument(1)),
-            "tuple" | "Tuple" if arguments.len() > 1 && arguments[1] != "..." => {
-                let items: Vec<Argument> =
-                    (0..arguments.len()).map(|index| Argument::Positional(argument(index))).collect();
-                Expr::Sequence(self.facts.list(items))
-            }
-            "list" | "List" | "set" | "Set" | "frozenset" | "FrozenSet" | "tuple" | "Tuple" | "deque" | "Deque"
-            | "Sequence" | "MutableSequence" | "Collection" | "Iterable" | "Iterator" | "Generator"
-            | "AsyncIterable" | "AsyncIterator" | "AsyncGenerator" => Expr::Many(argument(0)),
-            "dict" | "Dict" | "defaultdict" | "DefaultDict" | "OrderedDict" | "Mapping" | "MutableMapping" => {
-                Expr::ManyByKey { key: argument(0), value: argument(1) }
-            }
-            "Self" => {
-                let method = self
-                    .places()
-                    .map(|place| place.owner)
-                    .find(|owner| self.facts.facts().def(*owner).traits.has(Traits::METHOD));
-                method.map_or(Expr::Unknown, |method| Expr::InstanceOf(self.facts.expr(Expr::Receiver(method))))
-            }
-            _ => Expr::InstanceOf(self.dotted(head, at)),
-        };
-        self.facts.expr(expr)
-    }
+pub fn is_type(node: Node) -> bool {
+    node.is("subscript") && GENERIC.split(' ').any(|name| name == last_name(node.field_text("value")))
+}
 
-    /// The type itself, as an alias for it would hold.
-    pub fn type_expression(&mut self, text: &str, at: u32) -> ExprId {
-        let values = self.annotation(text, at);
-        match self.facts.facts().expr(values) {
-            Expr::InstanceOf(class) => class,
-            _ => self.facts.expr(Expr::TypeOf(values)),
+/// The values of an annotation.
+pub fn read(walker: &mut Walker, annotation: Node) -> ExprId {
+    let values = values(walker, annotation.text(), annotation.start());
+    remarks(walker, annotation);
+    values
+}
+
+/// Walks what an annotation holds besides types, such as `Depends(user)` or `Literal[Kind.OPEN]`.
+fn remarks(walker: &mut Walker, node: Node) {
+    for child in node.children() {
+        match child.kind() {
+            "call" | "lambda" => _ = walker.walk(child),
+            "identifier" | "attribute" if !walker.is_read(child) => _ = walker.walk(child),
+            "identifier" | "attribute" | "string" => {}
+            _ => remarks(walker, child),
         }
     }
+}
 
-    fn either(&mut self, alternatives: &[&str], at: u32) -> ExprId {
-        let branches: Vec<ExprId> = alternatives.iter().map(|text| self.annotation(text, at)).collect();
-        self.facts.union(&branches)
+/// What a variable annotated with `text` may hold.
+pub fn values(walker: &mut Walker, text: &str, at: u32) -> ExprId {
+    if let alternatives @ [_, _, ..] = &split(bare(text), '|')[..] {
+        return either(walker, alternatives, at);
     }
-
-    fn dotted(&mut self, text: &str, at: u32) -> ExprId {
-        if !text.chars().all(|letter| letter.is_alphanumeric() || "_.".contains(letter)) {
-            return ExprId::default();
+    let (head, arguments) = head_and_arguments(text);
+    let (class, name) = (dotted(walker, head, at), last_name(head));
+    let types = match name {
+        "" if arguments.len() > 1 => return either(walker, &arguments, at),
+        "Optional" | "Union" => return either(walker, &arguments, at),
+        "Literal" => &[][..],
+        "Annotated" => &arguments[..arguments.len().min(1)],
+        _ => &arguments[..],
+    };
+    let types: Vec<ExprId> = types.iter().map(|text| values(walker, text, at)).collect();
+    let argument = |index: usize| types.get(index).copied().unwrap_or_default();
+    let expr = match name {
+        "Annotated" | "Final" | "ClassVar" | "Required" | "NotRequired" | "Awaitable" | "Mapped" | "InitVar"
+        | "Unpack" => {
+            return argument(0);
         }
-        let mut names = text.split('.');
-        let first = self.name(names.next().unwrap_or_default(), at);
-        names.fold(first, |of, name| self.facts.member(of, name))
-    }
+        "Coroutine" => return argument(2),
+        "Self" => return walker.own_type(walker.line_at(at)),
+        "None" | "NoReturn" | "Never" => Expr::Nothing,
+        "" | "Any" | "object" | "TypeAlias" => Expr::Unknown,
+        "str" | "int" | "float" | "bool" | "bytes" | "complex" | "Literal" | "LiteralString" | "AnyStr" => Expr::Plain,
+        "type" | "Type" => Expr::TypeOf(argument(0)),
+        "Callable" => Expr::Returning(argument(1)),
+        "tuple" | "Tuple" if arguments.len() > 1 && arguments[1] != "..." => {
+            Expr::Sequence(walker.facts.list(types.into_iter().map(Argument::Positional)))
+        }
+        "list" | "List" | "set" | "Set" | "frozenset" | "FrozenSet" | "tuple" | "Tuple" | "deque" | "Deque"
+        | "Sequence" | "MutableSequence" | "Collection" | "Iterable" | "Iterator" | "Generator" | "AsyncIterable"
+        | "AsyncIterator" | "AsyncGenerator" => Expr::Many(argument(0)),
+        "dict" | "Dict" | "defaultdict" | "DefaultDict" | "OrderedDict" | "Mapping" | "MutableMapping" => {
+            Expr::ManyByKey { key: argument(0), value: argument(1) }
+        }
+        _ if class == UNKNOWN => Expr::Unknown,
+        _ => return walker.instance(class, types),
+    };
+    walker.facts.expr(expr)
+}
+
+fn either(walker: &mut Walker, alternatives: &[&str], at: u32) -> ExprId {
+    let branches: Vec<ExprId> = alternatives.iter().map(|text| values(walker, text, at)).collect();
+    walker.facts.union(&branches)
+}
+
+/// What a dotted name means. Anything else is unknown.
+pub fn dotted(walker: &mut Walker, text: &str, at: u32) -> ExprId {
+    let is_dotted = text.chars().all(|letter| letter.is_alphanumeric() || "_.".contains(letter));
+    if is_dotted && !matches!(text, "" | "..." | "None") { walker.dotted(Space::Value, text, at) } else { UNKNOWN }
 }
 
 fn bare(text: &str) -> &str {

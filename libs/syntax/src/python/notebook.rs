@@ -4,8 +4,10 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::Python;
+use super::PYTHON;
 use crate::facts::{Cell, Facts};
+use crate::layout::Layout;
+use crate::semantics::Semantics;
 use crate::{ExtractError, Language, Rules};
 
 /// Cell magics whose body is still Python.
@@ -19,7 +21,7 @@ impl Language for Notebook {
     }
 
     fn version(&self) -> u32 {
-        Python.version()
+        PYTHON.version()
     }
 
     fn reads(&self, path: &str) -> bool {
@@ -32,7 +34,7 @@ impl Language for Notebook {
 
     fn extract(&self, bytes: &[u8]) -> Result<Facts, ExtractError> {
         let (text, cells) = join_cells(bytes)?;
-        let mut facts = super::extract(&text)?;
+        let mut facts = PYTHON.facts_of(&text)?;
         for def in facts.defs.iter_mut().skip(1) {
             let holder = cells.iter().find(|cell| cell.lines.0 <= def.lines.0 && def.lines.1 <= cell.lines.1);
             def.cell = holder
@@ -42,7 +44,15 @@ impl Language for Notebook {
     }
 
     fn rules(&self) -> &'static dyn Rules {
-        Python.rules()
+        PYTHON.rules()
+    }
+
+    fn semantics(&self) -> &'static Semantics {
+        PYTHON.semantics()
+    }
+
+    fn layout(&self) -> Layout {
+        PYTHON.layout()
     }
 }
 

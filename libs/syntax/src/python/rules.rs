@@ -4,25 +4,63 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashSet;
 
-use crate::facts::{Accessor, Facts, Protocol};
+use crate::facts::{Accessor, DefId, Facts, Protocol, Traits, is_test_path};
+use crate::paths::{file_name, folder, folders, nearest, stem};
+use crate::semantics::{Scoping, Semantics, Stub};
 use crate::{FileId, Manifest, Module, Rules};
 
 type Names = LazyLock<FxHashSet<&'static str>>;
 static BUILTINS: Names = LazyLock::new(|| include_str!("builtins.txt").split_whitespace().collect());
 static STANDARD_LIBRARY: Names = LazyLock::new(|| include_str!("standard_library.txt").split_whitespace().collect());
 
+pub static SEMANTICS: Semantics = Semantics {
+    world: "python",
+    prelude: ("prelude.py", ""),
+    stubs: &[
+        Stub { libraries: &["django"], text: include_str!("django.txt") },
+        Stub { libraries: &["sqlalchemy", "sqlmodel", "flask_sqlalchemy"], text: include_str!("sqlalchemy.txt") },
+        Stub { libraries: &["pydantic"], text: include_str!("pydantic.txt") },
+    ],
+    constructor: "__init__",
+    scoping: Scoping::Function,
+    follows_values: true,
+    open_objects: true,
+    plain_data_stays_plain: true,
+    modules_are_values: true,
+    index_applies_types: true,
+    statics_override: true,
+    fields_override: true,
+    abstract_is_interface: true,
+    ..Semantics::DEFAULT
+};
+
+/// The specifier of the modules behind `django.conf.settings`.
+pub const SETTINGS: &str = "<django settings>";
+/// Starts the specifier of the module that defines a model, which a relation may name in a string.
+pub const MODEL: &str = "<django model> ";
+
 pub struct PythonRules;
 
 impl Rules for PythonRules {
-    fn provides(&self, path: &str, _: &Facts) -> Vec<String> {
+    fn provides(&self, path: &str, facts: &Facts) -> Vec<String> {
         let mut keys: Vec<String> = folders(path).map(|folder| format!("python folder:{folder}")).collect();
         if let Some(package) = path.strip_suffix("/__init__.py") {
             keys.push(format!("python package:{}", package.rsplit('/').next().unwrap_or(package)));
         }
+        let is_settings =
+            [stem(path), file_name(folder(path))].iter().any(|stem| *stem == "settings" || stem.ends_with("_settings"));
+        keys.extend((is_settings && !is_test_path(path)).then(|| SETTINGS.to_owned()));
+        keys.extend(facts.settings().filter(|(key, _)| *key == MODEL).map(|(_, name)| [MODEL, name].concat()));
         keys
     }
 
     fn import(&self, specifier: &str, importer: FileId, manifest: &dyn Manifest) -> Module {
+        if specifier == SETTINGS {
+            return Module::Group(manifest.providers(SETTINGS).into_owned());
+        }
+        if specifier.starts_with(MODEL) {
+            return nearest(specifier, importer, manifest).map_or(Module::Missing, Module::File);
+        }
         let dotted = specifier.trim_start_matches('.');
         let relative_path = dotted.replace('.', "/");
         let importer = manifest.path(importer);
@@ -39,7 +77,7 @@ impl Rules for PythonRules {
         let folder = match parent {
             Module::File(file) => manifest.path(*file).strip_suffix("__init__.py")?.trim_end_matches('/'),
             Module::Namespace(folder) => folder,
-            Module::External(_) | Module::Missing => return None,
+            Module::Group(_) | Module::External(_) | Module::Missing => return None,
         };
         module_at(&join(folder, name), manifest)
     }
@@ -48,8 +86,43 @@ impl Rules for PythonRules {
         BUILTINS.contains(name)
     }
 
-    fn constructor(&self) -> &'static str {
-        "__init__"
+    fn library<'a>(&self, module: &'a str, symbol: Option<&'a str>) -> (&'a str, &'a str) {
+        let top = module.split('.').next().unwrap_or(module);
+        (top, symbol.unwrap_or(top))
+    }
+
+    fn stem_of_import(&self, specifier: &str, importer: &str) -> Option<String> {
+        let package = || Some(file_name(folders(importer).nth(specifier.len().checked_sub(1)?)?));
+        Some(super::last_name(specifier)).filter(|stem| !stem.is_empty()).or_else(package).map(str::to_owned)
+    }
+
+    fn sets_up_folder<'a>(&self, path: &'a str) -> Option<&'a str> {
+        path.strip_suffix("conftest.py")
+    }
+
+    fn convention(&self, path: &str, facts: &Facts, def: DefId) -> Option<&'static str> {
+        let (stem, folder) = (stem(path), file_name(folder(path)));
+        match facts.name(def) {
+            _ if facts.def(def).traits.contains(Traits::SPECIAL) => {
+                Some("Python calls it for an operator or a built-in function")
+            }
+            name if name.starts_with("__") && name.ends_with("__") => Some("Python reads it"),
+            "Command" if folder == "commands" => Some("Django runs it as a management command"),
+            "Migration" | "upgrade" | "downgrade" | "revision" | "down_revision" | "branch_labels" | "depends_on"
+                if matches!(folder, "migrations" | "versions") =>
+            {
+                Some("it is part of a migration")
+            }
+            "Meta" | "Config" | "Media" if facts.def(def).parent != DefId::default() => {
+                Some("its class's framework reads it")
+            }
+            "urlpatterns" | "app_name" | "application" | "register" => Some("Django reads it"),
+            name if name.starts_with("pytest_") || name == "pytestmark" => Some("pytest reads it"),
+            name if [stem, folder].contains(&"settings") && !name.contains(char::is_lowercase) => {
+                Some("Django reads its settings")
+            }
+            _ => None,
+        }
     }
 
     fn protocol(&self, protocol: Protocol) -> Option<&'static str> {
@@ -80,11 +153,6 @@ impl Rules for PythonRules {
     fn is_http_client(&self, library: &str) -> bool {
         matches!(library, "requests" | "httpx" | "aiohttp")
     }
-}
-
-/// The folders that hold `path`, innermost first, ending with the root's empty path.
-fn folders(path: &str) -> impl Iterator<Item = &str> {
-    path.rmatch_indices('/').map(|(slash, _)| &path[..slash]).chain([""])
 }
 
 fn join(folder: &str, rest: &str) -> String {

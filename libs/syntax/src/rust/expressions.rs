@@ -1,34 +1,32 @@
-//! Expressions, patterns and macro calls.
+//! Expressions.
 
+use super::patterns::{self, destructure};
 use super::types::path;
-use crate::facts::{Argument, Expr, ExprId};
+use crate::facts::{Argument, Expr, ExprId, Space};
 use crate::tree::Node;
-use crate::walk::{Function, NOTHING, PLAIN, Place, UNKNOWN, Walker, last_name};
+use crate::walk::{Function, NOTHING, Place, UNKNOWN, Walker};
 
 pub fn visit(walker: &mut Walker, node: Node, expected: ExprId) -> Option<ExprId> {
     Some(match node.kind() {
         "self" => walker.name("self", node.start()),
-        "scoped_identifier" | "generic_function" => {
-            let value = reference(walker, node);
-            walker.used(value, node)
+        "scoped_identifier" => path(walker, node, Space::Value),
+        "generic_function" => {
+            walker.types(node.inside("type_arguments"));
+            walker.field(node, "function")
+        }
+        "assignment_expression" | "compound_assignment_expr" => {
+            walker.assignment(node);
+            NOTHING
         }
         "field_expression" => {
             let (value, name) = (walker.field(node, "value"), node.field_text("field"));
             match name.parse() {
                 Ok(position) => walker.item(value, position),
-                Err(_) => walker.facts.member(value, name),
+                Err(_) => walker.member(value, name),
             }
         }
         "call_expression" => call(walker, node, node.field("function")?),
-        "struct_expression" => {
-            let (class, mut entries) = (path(walker, node.field("name")?, 0), Vec::new());
-            for entry in node.inside("body") {
-                let name = entry.field("field").unwrap_or(entry).text();
-                entries.extend([walker.key(name), walker.optional(entry.last(), UNKNOWN)]);
-            }
-            let fields = walker.mapping(entries);
-            walker.call_with(node, node, class, |_, _| vec![Argument::Positional(fields)])
-        }
+        "struct_expression" => literal(walker, node, node.field("name")?),
         "closure_expression" => walker.lambda(Function { gives_body: true, ..Function::new(node) }, expected),
         "block" | "unsafe_block" | "async_block" | "else_clause" | "let_chain" => {
             node.children().fold(NOTHING, |_, child| walker.expecting(child, expected))
@@ -69,7 +67,7 @@ pub fn visit(walker: &mut Walker, node: Node, expected: ExprId) -> Option<ExprId
         "try_expression" => {
             let value = walker.optional(node.first(), UNKNOWN);
             walker.owner().errors.get_or_insert_default().propagates = true;
-            walker.facts.expr(Expr::Entered(value))
+            walker.facts.expr(Expr::Unwrapped(value))
         }
         "await_expression" => walker.awaiting(node.first()),
         "reference_expression" | "unary_expression" => walker.optional(node.last(), expected),
@@ -90,28 +88,44 @@ pub fn visit(walker: &mut Walker, node: Node, expected: ExprId) -> Option<ExprId
             walker.field(node, "value");
             walker.type_in(node.field("type"))
         }
-        "macro_invocation" => macro_call(walker, node)?,
+        "macro_invocation" => super::macros::call(walker, node)?,
         _ => return None,
     })
 }
 
-/// As walking it, but a name or member itself leaves no site.
-fn reference(walker: &mut Walker, node: Node) -> ExprId {
+fn literal(walker: &mut Walker, node: Node, holder: Node) -> ExprId {
+    let class = path(walker, holder, Space::Type);
+    walker.call_with(node, node, class, |walker, _| {
+        let mut entries = Vec::new();
+        for entry in node.inside("body") {
+            let name = entry.field("field").unwrap_or(entry).text();
+            if !entry.is("base_field_initializer") {
+                let field = patterns::field(walker, holder, class, name);
+                walker.written(field);
+            }
+            if entry.is("shorthand_field_initializer") {
+                walker.read_again(name);
+            }
+            entries.extend([walker.key(name), walker.optional(entry.last(), UNKNOWN)]);
+        }
+        vec![Argument::Positional(walker.mapping(entries))]
+    })
+}
+
+/// After a dot a method is meant, even if a field has its name.
+fn callee(walker: &mut Walker, node: Node) -> ExprId {
     match node.kind() {
-        "identifier" | "scoped_identifier" => path(walker, node, node.start()),
-        "generic_function" if let Some(function) = node.field("function") => reference(walker, function),
-        // `(self.field)()` calls a field, never a method.
-        "parenthesized_expression" => {
-            let inner = walker.walk(node);
-            let branches = walker.list(vec![inner]);
-            walker.facts.expr(Expr::Union(branches))
+        "generic_function" if let Some(function) = node.field("function") => callee(walker, function),
+        "field_expression" => {
+            let value = walker.field(node, "value");
+            walker.member_in(Space::Method, value, node.field_text("field"))
         }
         _ => walker.walk(node),
     }
 }
 
 fn call(walker: &mut Walker, node: Node, function: Node) -> ExprId {
-    let callee = reference(walker, function);
+    let callee = callee(walker, function);
     let named = function.field("function").unwrap_or(function);
     let result = walker.call(
         node,
@@ -122,18 +136,18 @@ fn call(walker: &mut Walker, node: Node, function: Node) -> ExprId {
     );
     // These are mostly derived, so no source declares them.
     match walker.expr(callee) {
-        Expr::Member { of, name }
+        Expr::Member { of, name, .. }
             if named.is("field_expression") && matches!(walker.text(name), "clone" | "to_owned") =>
         {
             of
         }
-        Expr::Member { of, name } if walker.text(name) == "default" => walker.instance(of, Vec::new()),
+        Expr::Member { of, name, .. } if walker.text(name) == "default" => walker.instance(of, Vec::new()),
         _ => result,
     }
 }
 
 fn binding(walker: &mut Walker, node: Node) -> ExprId {
-    let declared = walker.mention(node.field("type"));
+    let declared = walker.declared(node.field("type"));
     let value = match (node.field("pattern"), node.field("value")) {
         (Some(name), Some(closure)) if name.is("identifier") && closure.is("closure_expression") => walker
             .function(Function { outer: node, name: name.text(), gives_body: true, ..Function::new(closure) }, |_| {}),
@@ -144,93 +158,4 @@ fn binding(walker: &mut Walker, node: Node) -> ExprId {
         .into_iter()
         .for_each(|written| destructure(walker, written, declared.unwrap_or(value), node.end()));
     NOTHING
-}
-
-pub fn pattern(walker: &mut Walker, node: Node, value: ExprId) {
-    destructure(walker, node, value, node.start());
-}
-
-/// Binds the names in a pattern from offset `at`.
-fn destructure(walker: &mut Walker, node: Node, value: ExprId, at: u32) {
-    match node.kind() {
-        "identifier" | "shorthand_field_identifier" if !node.text().starts_with(char::is_uppercase) => {
-            walker.variable(node.text(), value, at)
-        }
-        "tuple_pattern" | "tuple_struct_pattern" | "struct_pattern" | "slice_pattern" => {
-            let holder = node.field("type");
-            for part in node.children().filter(|part| part.field_name() != "type") {
-                // A `_` is no node, so positions are counted from the text.
-                let position = position_in(node.text_until(part.start()));
-                let field = part.field("name").filter(|_| part.is("field_pattern"));
-                let name = field.map_or_else(|| position.to_string(), |field| field.text().to_owned());
-                let inner = match holder.map(|holder| (holder, last_name(holder.text()))) {
-                    None if node.is("slice_pattern") => walker.element(value),
-                    None => walker.item(value, position),
-                    Some((_, "Some" | "Ok")) => walker.facts.expr(Expr::Entered(value)),
-                    Some((_, "Err")) => walker.facts.member(value, "__error"),
-                    Some((_, "Self")) => walker.facts.member(value, &name),
-                    Some((holder, variant)) => {
-                        let class = path(walker, holder, 0);
-                        let instance = walker.instance(class, Vec::new());
-                        walker.site(crate::facts::SiteKind::Mention, instance, holder);
-                        walker.facts.member(instance, &[variant, ".", &name].concat())
-                    }
-                };
-                destructure(walker, field.map_or(part, |field| part.field("pattern").unwrap_or(field)), inner, at);
-            }
-        }
-        "or_pattern" | "ref_pattern" | "mut_pattern" | "reference_pattern" | "captured_pattern" => {
-            node.children().for_each(|inner| destructure(walker, inner, value, at));
-        }
-        _ => {}
-    }
-}
-
-/// How many commas lie directly inside the first bracket of `text`.
-fn position_in(text: &str) -> usize {
-    let mut depth = 0;
-    let is_separator = |byte: &u8| {
-        depth += i32::from(b"([{".contains(byte)) - i32::from(b")]}".contains(byte));
-        depth == 1 && *byte == b','
-    };
-    text.bytes().filter(is_separator).count()
-}
-
-/// A macro's arguments are read as expressions, as far as they parse.
-fn macro_call(walker: &mut Walker, node: Node) -> Option<ExprId> {
-    let (name, tokens) = (last_name(node.field_text("macro")), node.child("token_tree")?);
-    walker.forget_notes();
-    let (mut values, mut text) = (Vec::new(), None);
-    if name == "format"
-        && let Some(template) = tokens.first().filter(|it| it.kind().ends_with("string_literal"))
-    {
-        let mut written = String::new();
-        walker.spell(template, &mut written);
-        let parts: Vec<&str> =
-            written.split('{').map(|part| part.split_once('}').map_or(part, |(_, after)| after)).collect();
-        text = Some(walker.facts.string(walker.here.owner, &parts.join("{}"), node.line()));
-    }
-    let is_worth_parsing = name == "vec"
-        || tokens.descendants().any(|it| it.is("token_tree") || it.is("string_literal") && text.is_none());
-    let tree = is_worth_parsing.then(|| tokens.reparse()).flatten();
-    if let Some(tree) = tree.as_ref().filter(|_| name.ends_with("matches")) {
-        // What follows the first argument is a pattern, which calls nothing.
-        walker.optional(tree.root().descendants().find(|it| it.start() > tokens.start()), UNKNOWN);
-    } else if let Some(tree) = tree {
-        let whole =
-            tree.root().first().and_then(|first| if first.is("expression_statement") { first.first() } else { None });
-        let arguments = whole.filter(|it| !it.is("block") && tree.first_error.is_none()).unwrap_or(tree.root());
-        values.extend(
-            arguments
-                .children()
-                .skip(usize::from(text.is_some() && tree.first_error.is_none()))
-                .map(|it| walker.walk(it)),
-        );
-    }
-    Some(match name {
-        "vec" => walker.array_of(values.first().copied().unwrap_or_default()),
-        "format" => text.unwrap_or(PLAIN),
-        "panic" | "unreachable" | "todo" | "unimplemented" | "bail" => NOTHING,
-        _ => UNKNOWN,
-    })
 }

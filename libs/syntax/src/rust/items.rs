@@ -2,9 +2,9 @@
 
 use super::rules::MODULE;
 use super::types::{generics, path};
-use crate::facts::{Expr, ExprId, Strength, Traits};
+use crate::facts::{Expr, ExprId, NodeKind, Space, Span, Strength, Traits};
+use crate::semantics::member;
 use crate::tree::Node;
-use crate::typing::member;
 use crate::walk::{Function, NOTHING, Place, UNKNOWN, Walker, last_name};
 
 pub fn file(walker: &mut Walker, root: Node) {
@@ -51,7 +51,7 @@ fn submodule(walker: &mut Walker, node: Node, parent: ExprId, moved: Option<&str
 pub fn visit(walker: &mut Walker, node: Node) -> Option<ExprId> {
     match node.kind() {
         "attribute_item" => {
-            walker.note(node.first()?.text(), node.line());
+            walker.note(node.first()?.text(), node);
             return Some(NOTHING);
         }
         "use_declaration" => import(walker, node.field("argument")?, None),
@@ -79,19 +79,17 @@ pub fn visit(walker: &mut Walker, node: Node) -> Option<ExprId> {
         }
         "type_item" => walker.alias(node, |walker| walker.type_in(node.field("type"))),
         "const_item" | "static_item" => {
-            let declared = walker.mention(node.field("type"))?;
+            let declared = walker.declared(node.field("type"))?;
+            let kind = if node.is("const_item") { NodeKind::Constant } else { NodeKind::Variable };
+            let text =
+                node.field("value").filter(|value| value.kind().ends_with("string_literal")).map(|it| walker.walk(it));
+            walker
+                .declaring(node, kind, |walker| walker.item_symbol(node.field_text("name"), text.unwrap_or(declared)));
             walker.forget_notes();
-            walker.within(Place { members: None, ..walker.here }, |walker| {
-                walker.optional(node.field("value"), declared)
-            });
-            walker.variable(node.field_text("name"), declared, 0);
+            walker.privately(|walker| walker.optional(node.field("value").filter(|_| text.is_none()), declared));
         }
-        "macro_definition"
-        | "inner_attribute_item"
-        | "associated_type"
-        | "extern_crate_declaration"
-        | "mod_item"
-        | "label" => {}
+        "macro_definition" => super::macros::definition(walker, node),
+        "inner_attribute_item" | "associated_type" | "extern_crate_declaration" | "mod_item" | "label" => {}
         _ => return None,
     }
     walker.forget_notes();
@@ -99,33 +97,42 @@ pub fn visit(walker: &mut Walker, node: Node) -> Option<ExprId> {
 }
 
 fn import(walker: &mut Walker, node: Node, outer: Option<ExprId>) {
-    let below = |walker: &mut Walker, written: Option<Node>| match (outer, written) {
-        (Some(outer), Some(written)) if written.text() != "self" => {
-            Some(written.text().split("::").fold(outer, |of, name| walker.facts.member(of, name.trim())))
+    // The last name of a path that is imported may be of any kind, and the others are modules or types.
+    let below = |walker: &mut Walker, written: Option<Node>, last: Space| {
+        let Some(written) = written.filter(|written| outer.is_none() || written.text() != "self") else { return outer };
+        let mut names = written.text().split("::").map(str::trim).filter(|name| !name.is_empty()).peekable();
+        let mut value = outer;
+        while let Some(name) = names.next() {
+            let space = if names.peek().is_some() { Space::Type } else { last };
+            value = Some(match value {
+                Some(of) => walker.member_in(space, of, name),
+                None => walker.name_in(Space::Type, name, 0),
+            });
         }
-        (None, Some(written)) => Some(path(walker, written, 0)),
-        _ => outer,
+        value
     };
     match node.kind() {
         "use_list" => node.children().for_each(|part| import(walker, part, outer)),
         "scoped_use_list" => {
-            let outer = below(walker, node.field("path"));
+            let outer = below(walker, node.field("path"), Space::Type);
             node.inside("list").for_each(|part| import(walker, part, outer));
         }
         "use_wildcard" => {
-            let holder = below(walker, node.first()).unwrap_or_default();
+            let holder = below(walker, node.first(), Space::Type).unwrap_or_default();
             walker.facts.wildcard(walker.here.scope, holder);
             walker.imported(holder, node);
         }
         _ => {
-            let value = below(walker, node.field("path").filter(|_| node.is("use_as_clause")).or(Some(node)))
-                .unwrap_or_default();
+            let value =
+                below(walker, node.field("path").filter(|_| node.is("use_as_clause")).or(Some(node)), Space::Value)
+                    .unwrap_or_default();
             let name = match (node.field("alias"), walker.expr(value)) {
                 (Some(alias), _) => alias.text().to_owned(),
                 (None, Expr::Member { name, .. }) => walker.text(name).to_owned(),
                 _ => return,
             };
             walker.imported(value, node);
+            walker.settle(node.field_text("alias"));
             walker.bind(&name, value, Strength::Item);
         }
     }
@@ -142,14 +149,25 @@ fn class(walker: &mut Walker, node: Node) {
                 "trait_item" => _ = walker.field(node, "body"),
                 "enum_item" => {
                     for variant in node.inside("body").filter(|it| it.is("enum_variant")) {
-                        walker.bind(variant.field_text("name"), own, Strength::Item);
-                        fields(walker, variant, false);
+                        variant_of(walker, variant, own);
                     }
                 }
                 _ => fields(walker, node, true),
             }
         });
     walker.bind(name, class, Strength::Item);
+}
+
+fn variant_of(walker: &mut Walker, variant: Node, class: ExprId) {
+    let name = variant.field_text("name");
+    // Named fields are symbols of their own.
+    let named_fields = variant.field("body").filter(|body| body.is("field_declaration_list"));
+    let span = Span { end: named_fields.map_or(variant.end(), Node::start), ..variant.span() };
+    walker.declaring_part(variant, span, NodeKind::EnumMember, |walker| walker.item_symbol(name, class));
+    walker.field(variant, "value");
+    let prefix = [walker.text(walker.here.prefix), name, "::"].concat();
+    let prefix = walker.facts.text(&prefix);
+    walker.within(Place { prefix, ..walker.here }, |walker| fields(walker, variant, false));
 }
 
 /// Patterns find each field as `Holder.field`, where the holder is a struct or a variant.
@@ -161,12 +179,16 @@ fn fields(walker: &mut Walker, holder: Node, is_struct: bool) {
             continue;
         }
         let named = field.field("name").filter(|_| field.is("field_declaration"));
-        let name = named.map_or_else(|| position.to_string(), |name| name.text().to_owned());
-        let declared = walker.mention(named.and(field.field("type")).or(Some(field))).unwrap_or_default();
-        walker.bind(&[holder.field_text("name"), ".", &name].concat(), declared, Strength::Declared);
-        if is_struct {
-            walker.variable(&name, declared, 0);
-        }
+        let number = position.to_string();
+        let name = named.map_or(number.as_str(), Node::text);
+        let declared = walker.type_in(named.and(field.field("type")).or(Some(field)));
+        let declare =
+            |walker: &mut Walker| if is_struct { walker.variable(name, declared, 0) } else { walker.symbol(name) };
+        let declares =
+            if named.is_some() { walker.declaring(field, NodeKind::Field, declare) } else { declare(walker) };
+        let (scope, key) = (walker.here.members.unwrap_or_default(), [holder.field_text("name"), ".", name].concat());
+        walker.settle(name);
+        walker.bind_symbol(scope, &key, declared, Strength::Declared, declares);
         walker.forget_notes();
         position += 1;
     }
@@ -175,7 +197,7 @@ fn fields(walker: &mut Walker, holder: Node, is_struct: bool) {
 fn implementation(walker: &mut Walker, node: Node, written: Node) {
     walker.forget_notes();
     walker.block(|walker| {
-        let class = path(walker, written, 0);
+        let class = path(walker, written.field("type").unwrap_or(written), Space::Type);
         let arguments: Vec<&str> =
             written.inside("type_arguments").filter(|it| !it.is("lifetime")).map(Node::text).collect();
         for (name, bounds) in generics(node) {
@@ -188,6 +210,7 @@ fn implementation(walker: &mut Walker, node: Node, written: Node) {
             );
         }
         walker.bind("Self", class, Strength::Type);
+        walker.types(written.inside("type_arguments"));
         let base = node.field("trait").map(|base| walker.read_type(base));
         walker.extension(last_name(written.text()), class, base, |walker| _ = walker.field(node, "body"));
     });

@@ -1,21 +1,23 @@
 //! The module tree and the crates of a workspace.
 
 use crate::config::CARGO_MANIFEST;
-use crate::facts::Facts;
+use crate::facts::{DefId, Facts, Space};
 use crate::paths::{file_name, folder, join, nearest};
-use crate::typing::{STANDARD, Typing};
+use crate::semantics::{STANDARD, Semantics};
 use crate::{FileId, Manifest, Module, Rules};
 
-static TYPING: Typing = Typing {
+pub static SEMANTICS: Semantics = Semantics {
+    world: "rust",
     prelude: ("prelude.rs", include_str!("prelude.txt")),
     array: "Vec",
-    overloads: false,
-    implicit_this: false,
-    methods_apart: true,
-    structural: false,
-    folder_packages: false,
+    capitals_are_types: true,
+    statics_override: true,
+    tests_anywhere: true,
+    ..Semantics::DEFAULT
 };
 
+/// The namespace of every `macro_rules!`. A macro is in scope by the order of the text, so the nearest is taken.
+pub const MACROS: &str = "<macros>";
 /// The setting that lists a file's `mod name;` items, and the start of the specifier of each.
 pub const MODULE: &str = "mod ";
 const MAX_MODULE_DEPTH: usize = 32;
@@ -23,16 +25,15 @@ const MAX_MODULE_DEPTH: usize = 32;
 pub struct RustRules;
 
 impl Rules for RustRules {
-    fn typing(&self) -> Option<&'static Typing> {
-        Some(&TYPING)
-    }
-
     fn provides(&self, path: &str, facts: &Facts) -> Vec<String> {
         let children = facts.settings().filter(|(key, _)| *key == MODULE).flat_map(|(_, name)| places(path, name));
         children.map(|child| parent_key(&child)).collect()
     }
 
     fn import(&self, specifier: &str, importer: FileId, manifest: &dyn Manifest) -> Module {
+        if specifier == MACROS {
+            return Module::Namespace(MACROS.to_owned());
+        }
         let file = match specifier.strip_prefix(MODULE) {
             Some(name) => child(importer, name, manifest),
             None if specifier == "super" => parent(importer, manifest),
@@ -41,7 +42,11 @@ impl Rules for RustRules {
         file.map_or(Module::Missing, Module::File)
     }
 
-    fn global(&self, name: &str, file: FileId, manifest: &dyn Manifest) -> Option<Module> {
+    fn global(&self, name: &str, space: Space, file: FileId, manifest: &dyn Manifest) -> Option<Module> {
+        // A crate's name only ever starts a path.
+        if space != Space::Type {
+            return None;
+        }
         if matches!(name, "std" | "core" | "alloc") {
             return Some(Module::Namespace(STANDARD.to_owned()));
         }
@@ -53,6 +58,10 @@ impl Rules for RustRules {
             manifest.file(&join(folder(manifest.path(package)), root))
         });
         Some(own.map_or_else(|| Module::External(name.to_owned()), Module::File))
+    }
+
+    fn convention(&self, _: &str, facts: &Facts, def: DefId) -> Option<&'static str> {
+        (facts.name(def) == "main").then_some("it is a program's entry point")
     }
 
     fn is_builtin(&self, name: &str) -> bool {
@@ -84,7 +93,7 @@ fn child(file: FileId, name: &str, manifest: &dyn Manifest) -> Option<FileId> {
 }
 
 fn parent(file: FileId, manifest: &dyn Manifest) -> Option<FileId> {
-    let mut parents = manifest.providers(&parent_key(manifest.path(file)));
+    let mut parents = manifest.providers(&parent_key(manifest.path(file))).into_owned();
     if parents.len() > 1 {
         parents.retain(|parent| {
             manifest.facts(*parent).settings().any(|(_, name)| child(*parent, name, manifest) == Some(file))

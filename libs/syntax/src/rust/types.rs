@@ -1,41 +1,49 @@
 //! Paths, written types, parameters and type parameters.
 
-use crate::facts::{Expr, ExprId};
+use crate::facts::{Expr, ExprId, Space};
 use crate::tree::Node;
 use crate::walk::{Generic, NOTHING, PLAIN, UNKNOWN, Walker, Written};
 
-/// What a path names. It leaves no site.
-pub fn path(walker: &mut Walker, node: Node, at: u32) -> ExprId {
+/// What a path names in `space`.
+pub fn path(walker: &mut Walker, node: Node, space: Space) -> ExprId {
     match node.kind() {
-        "scoped_identifier" | "scoped_type_identifier" => match node.field("path") {
-            // Offset 0 is before every variable, and none can start a path.
-            Some(outer) => {
-                let outer = path(walker, outer, 0);
-                walker.facts.member(outer, node.field_text("name"))
+        "scoped_identifier" | "scoped_type_identifier" => {
+            // No path leads to a variable or a field.
+            let space = if space == Space::Value { Space::Method } else { space };
+            match node.field("path").map(|outer| path(walker, outer, Space::Type)) {
+                Some(outer) => walker.member_in(space, outer, node.field_text("name")),
+                None => walker.name_in(space, node.field_text("name"), 0),
             }
-            None => walker.name(node.field_text("name"), 0),
-        },
+        }
         "generic_type"
         | "generic_type_with_turbofish"
         | "bracketed_type"
         | "qualified_type"
         | "reference_type"
-        | "dynamic_type" => node.field("type").or(node.first()).map_or(UNKNOWN, |inner| path(walker, inner, 0)),
-        _ => walker.name(node.text(), at),
+        | "dynamic_type" => {
+            let inner = node.field("type").or(node.first()).map_or(UNKNOWN, |inner| path(walker, inner, Space::Type));
+            walker.types(node.inside("type_arguments").chain(node.field("alias")).filter(|it| !it.is("lifetime")));
+            inner
+        }
+        _ => walker.name_in(space, node.text(), node.start()),
     }
 }
 
 pub fn read(walker: &mut Walker, node: Node) -> ExprId {
     match node.kind() {
-        "type_identifier" if node.text() == "Self" => walker.here.this,
+        "type_identifier" if node.text() == "Self" => {
+            walker.name_in(Space::Type, node.text(), 0);
+            walker.here.this
+        }
         "type_identifier" if node.text() == "_" => UNKNOWN,
         "type_identifier" | "scoped_type_identifier" | "generic_type" => {
-            let (class, arguments) =
-                (path(walker, node, 0), walker.types(node.inside("type_arguments").filter(|it| !it.is("lifetime"))));
+            let class = path(walker, node.field("type").unwrap_or(node), Space::Type);
+            let arguments = walker.types(node.inside("type_arguments").filter(|it| !it.is("lifetime")));
             walker.instance(class, arguments)
         }
         "array_type" => {
             let item = walker.type_in(node.field("element"));
+            walker.field(node, "length");
             walker.array_of(item)
         }
         "tuple_type" => {

@@ -8,10 +8,11 @@ mod queries;
 mod schema;
 mod tokens;
 
-pub use prisma::Prisma;
+pub use prisma::{Prisma, SCHEMAS as PRISMA_SCHEMAS};
 use tokens::{Token, Word};
 
 use crate::facts::{Builder, DefId, Facts};
+use crate::layout::Layout;
 use crate::{ExtractError, Language};
 
 /// What follows one of these in a migration undoes it.
@@ -27,11 +28,15 @@ impl Language for Sql {
     }
 
     fn version(&self) -> u32 {
-        1
+        2
     }
 
     fn reads(&self, path: &str) -> bool {
         path.ends_with(".sql") && !path.ends_with("down.sql")
+    }
+
+    fn layout(&self) -> Layout {
+        Layout { line_comment: "--", ..Layout::BRACES }
     }
 
     fn extract(&self, bytes: &[u8]) -> Result<Facts, ExtractError> {

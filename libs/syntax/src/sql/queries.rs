@@ -31,8 +31,8 @@ pub fn record(builder: &mut Builder, owner: DefId, tokens: &[Token]) {
     let mut columns = query.columns();
     columns.sort_unstable();
     columns.dedup();
-    for (kind, table, column) in columns.into_iter().filter(|(_, table, _)| !query.own_names.contains(table)) {
-        builder.touch(owner, kind, &Datum::column(table, column), first.line);
+    for (kind, table, column, line) in columns.into_iter().filter(|(_, table, ..)| !query.own_names.contains(table)) {
+        builder.touch(owner, kind, &Datum::column(table, column), line);
     }
 }
 
@@ -90,7 +90,7 @@ impl<'a> Query<'a> {
         Some(end)
     }
 
-    fn columns(&self) -> Vec<(EdgeKind, &'a str, &'a str)> {
+    fn columns(&self) -> Vec<(EdgeKind, &'a str, &'a str, u32)> {
         let written = self.tables.iter().find(|table| table.kind == EdgeKind::Writes).map(|table| table.name);
         let only = self.tables.iter().all(|table| table.name == self.tables[0].name).then_some(self.tables[0].name);
         let (mut columns, mut clause) = (Vec::new(), "");
@@ -103,7 +103,7 @@ impl<'a> Query<'a> {
                 {
                     // An insert that names no columns fills them all.
                     if clause == "into" && self.spoken_for[index - 1] {
-                        columns.extend(written.map(|table| (EdgeKind::Writes, table, ANY)));
+                        columns.extend(written.map(|table| (EdgeKind::Writes, table, ANY, token.line)));
                     }
                     clause = word;
                 }
@@ -111,7 +111,7 @@ impl<'a> Query<'a> {
                     if matches!(clause, "select" | "returning")
                         && follows(|last| last.is_any(&["select", "distinct", "returning"]) || last.is_mark(',')) =>
                 {
-                    columns.extend(self.tables.iter().map(|table| (EdgeKind::Reads, table.name, ANY)));
+                    columns.extend(self.tables.iter().map(|table| (EdgeKind::Reads, table.name, ANY, token.line)));
                 }
                 Word::Name(qualifier, name) if !self.at(index + 1, |next| next.is_mark('(')) => {
                     let is_assigned = clause == "into"
@@ -131,7 +131,7 @@ impl<'a> Query<'a> {
                         None => only.or(Some(ANY)),
                     };
                     columns.extend(table.map(|table| {
-                        (if is_assigned { EdgeKind::Writes } else { EdgeKind::Reads }, table, name.as_str())
+                        (if is_assigned { EdgeKind::Writes } else { EdgeKind::Reads }, table, name.as_str(), token.line)
                     }));
                 }
                 _ => {}

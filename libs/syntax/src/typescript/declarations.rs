@@ -1,9 +1,9 @@
 //! Functions, classes, variables and the statements that narrow them.
 
 use super::{is_function, modules, prototypes, unquoted};
-use crate::facts::{Argument, Binding, Expr, ExprId, Strength, Traits};
+use crate::facts::{Argument, EdgeKind, Expr, ExprId, Initialiser, NodeKind, SiteKind, Space, Strength, Traits};
+use crate::semantics::member;
 use crate::tree::Node;
-use crate::typing::member;
 use crate::walk::{Function, NOTHING, Place, UNKNOWN, Walker};
 
 pub fn visit(walker: &mut Walker, node: Node) -> Option<ExprId> {
@@ -41,7 +41,10 @@ pub fn visit(walker: &mut Walker, node: Node) -> Option<ExprId> {
         "statement_block" => statements(walker, node),
         "import_statement" => modules::import(walker, node),
         "export_statement" => modules::export(walker, node),
-        "variable_declarator" => variable(walker, node),
+        "lexical_declaration" | "variable_declaration" => {
+            let kind = if node.has("const") { NodeKind::Constant } else { NodeKind::Variable };
+            node.children().for_each(|declarator| variable(walker, declarator, kind));
+        }
         "for_in_statement" => {
             let whole = walker.field(node, "right");
             let item = if node.field_text("operator") == "of" { walker.element(whole) } else { UNKNOWN };
@@ -54,7 +57,7 @@ pub fn visit(walker: &mut Walker, node: Node) -> Option<ExprId> {
         }
         "decorator" => {
             walker.children(node);
-            walker.note(node.text().trim_start_matches('@'), node.line());
+            walker.note(node.text().trim_start_matches('@'), node);
         }
         _ => return None,
     }
@@ -91,7 +94,7 @@ pub fn prepare(walker: &mut Walker, node: Node) {
     if let Some(predicate) = node.field("return_type").and_then(|result| result.child("type_predicate")) {
         let tested = walker.type_in(predicate.field("type"));
         walker.owner().returns.push(tested);
-        walker.owner().traits.add(Traits::GUARD);
+        walker.owner().traits.insert(Traits::GUARD);
     }
     if let Some(this) = written_this(walker, node) {
         walker.here.this = this;
@@ -112,9 +115,9 @@ pub fn named_function(walker: &mut Walker, holder: Node, name: &str, value: Node
     walker.function(function.with(Traits::METHOD, walker.here.members.is_some()), |walker| prepare(walker, value))
 }
 
-fn variable(walker: &mut Walker, node: Node) {
+fn variable(walker: &mut Walker, node: Node, kind: NodeKind) {
     let (Some(name), written) = (node.field("name"), node.field("value")) else { return };
-    let declared = walker.mention(node.field("type"));
+    let declared = walker.declared(node.field("type"));
     let expected = declared.unwrap_or_default();
     let value = match written.map(|value| wrapped_component(name, value).or(cast_function(value)).unwrap_or(value)) {
         Some(function)
@@ -123,23 +126,35 @@ fn variable(walker: &mut Walker, node: Node) {
             prototypes::class(walker, node, name.text(), function)
         }
         Some(function) if is_function(function) && name.is("identifier") => {
+            // `forwardRef<Element, Props>(…)` says what the component is given.
+            let props = written.and_then(|call| call.inside("type_arguments").last()).filter(|_| expected == UNKNOWN);
+            let expected = props.map_or(expected, |props| {
+                let props = walker.quietly(|walker| walker.read_type(props));
+                let signature = Expr::Signature { parameters: walker.list(vec![props]), result: UNKNOWN };
+                walker.facts.expr(signature)
+            });
             let value = named_function(walker, node, name.text(), function, expected);
             if let Some(wrapper) = written.and_then(|call| call.field("function")) {
-                let callee = walker.dotted(wrapper.text(), wrapper.start());
+                let callee = walker.dotted(Space::Value, wrapper.text(), wrapper.start());
                 walker.call_with(wrapper, wrapper, callee, |_, _| vec![Argument::Positional(value)]);
+                walker.types(written.into_iter().flat_map(|call| call.inside("type_arguments")));
             }
             value
         }
         Some(value) if value.is("class") => class(walker, value, name.text()),
         Some(value) => {
             let value = walker.expecting(value, expected);
-            declared.filter(|declared| *declared != UNKNOWN).unwrap_or(value)
+            walker.typed(declared.filter(|declared| *declared != UNKNOWN), node.field("type"), value)
         }
         None => declared.unwrap_or(NOTHING),
     };
     match walker.expr(value) {
-        Expr::Def(_) | Expr::Module(_) if name.is("identifier") => walker.bind(name.text(), value, Strength::Item),
-        _ => pattern(walker, name, value),
+        Expr::Def(def) if name.is("identifier") => {
+            walker.bind(name.text(), value, Strength::Item);
+            // Its declared type and whatever wraps it are part of it.
+            walker.facts.initialise(Initialiser { owner: walker.here.owner, span: node.span(), holder: def });
+        }
+        _ => walker.declaring(node, kind, |walker| pattern(walker, name, value)),
     }
 }
 
@@ -162,7 +177,11 @@ fn wrapped_component<'n>(name: Node, value: Node<'n>) -> Option<Node<'n>> {
 
 pub fn pattern(walker: &mut Walker, node: Node, value: ExprId) {
     match node.kind() {
-        "identifier" | "shorthand_property_identifier_pattern" => walker.variable(node.text(), value, 0),
+        "identifier" | "shorthand_property_identifier_pattern" if modules::is_imported(walker, value) => {
+            walker.recast(value, SiteKind::To(EdgeKind::Imports));
+            walker.bind(node.text(), value, Strength::Item)
+        }
+        "identifier" | "shorthand_property_identifier_pattern" => _ = walker.variable(node.text(), value, 0),
         "array_pattern" => {
             for part in node.children() {
                 let position = node.text_until(part.start()).matches(',').count();
@@ -173,7 +192,10 @@ pub fn pattern(walker: &mut Walker, node: Node, value: ExprId) {
         "object_pattern" => {
             for part in node.children() {
                 let key = part.field("key").or(part.field("left")).unwrap_or(part);
-                let member = if part.is("rest_pattern") { value } else { walker.facts.member(value, unquoted(key)) };
+                if key.is("computed_property_name") {
+                    walker.children(key);
+                }
+                let member = if part.is("rest_pattern") { value } else { walker.member(value, unquoted(key)) };
                 pattern(walker, part.field("value").unwrap_or(part), member);
             }
         }
@@ -216,6 +238,7 @@ pub fn base_class(walker: &mut Walker, value: ExprId, arguments: Vec<ExprId>) ->
 /// The members of a class, an interface or an object type.
 pub fn members(walker: &mut Walker, body: Node) {
     let instance = walker.here.this;
+    body.children().filter(|it| it.is("method_definition")).for_each(|it| walker.expect_method(it.field_text("name")));
     with_overloads(body, |node| {
         let (name, is_static) = (node.field("name").map_or("", unquoted), node.has("static"));
         let class = walker.here.class.filter(|_| is_static);
@@ -228,8 +251,15 @@ pub fn members(walker: &mut Walker, body: Node) {
                     walker.signature(node.field("parameters"), node.field("return_type").or(node.field("type")));
                 walker.bind(member::CALL, signature, Strength::Declared);
             }
+            "enum_assignment" | "property_identifier" => {
+                walker.privately(|walker| walker.field(node, "value"));
+                let name = unquoted(node.field("name").unwrap_or(node));
+                walker.declaring(node, NodeKind::EnumMember, |walker| walker.variable(name, instance, 0));
+            }
             "index_signature" => {
-                let item = walker.type_in(node.field("type"));
+                walker.settle(node.field_text("name"));
+                walker.types(node.children().filter(|it| it.field_name() != "type"));
+                let item = walker.privately(|walker| walker.type_in(node.field("type")));
                 walker.bind(member::AT, item, Strength::Declared);
             }
             _ => _ = walker.walk(node),
@@ -243,14 +273,12 @@ fn method(walker: &mut Walker, node: Node, name: &str) {
         .with(Traits::PROPERTY, node.has("get"))
         .with(Traits::ABSTRACT, !node.is("method_definition"));
     let value = walker.function(function, |walker| prepare(walker, node));
-    if !node.has("set") {
-        walker.bind(name, value, Strength::Item);
-    }
+    walker.bind(&[name, if node.has("set") { member::SETTER } else { "" }].concat(), value, Strength::Item);
     let Expr::Def(def) = walker.expr(value) else { return };
     let written = node.inside("parameters").zip(walker.facts.facts().def(def).parameters.clone());
     for (written, parameter) in written.filter(|(it, _)| it.has("accessibility_modifier") || it.has("readonly")) {
         let value = parameter.declared.or(parameter.default).unwrap_or_default();
-        walker.bind(written.field_text("pattern"), value, Strength::Declared);
+        walker.declaring(written, NodeKind::Field, |walker| walker.variable(written.field_text("pattern"), value, 0));
     }
 }
 
@@ -264,24 +292,12 @@ fn field(walker: &mut Walker, node: Node, name: &str) {
         let value = named_function(walker, node, name, function, expected);
         return walker.bind(name, value, Strength::Item);
     }
-    let declared = walker.mention(written);
-    let value = walker
-        .within(Place { members: None, ..walker.here }, |walker| walker.optional(value, declared.unwrap_or_default()));
+    let declared = walker.privately(|walker| walker.declared(written));
+    let value = value.map(|value| walker.privately(|walker| walker.expecting(value, declared.unwrap_or_default())));
     walker.note_all(node);
-    match declared.unwrap_or(value) {
-        // Assignments in the methods will tell.
-        UNKNOWN | NOTHING if written.is_none() => walker.forget_notes(),
-        value => walker.variable(name, value, 0),
-    }
-}
-
-/// Records `this.name = value` on the class, for JavaScript, which declares no fields.
-pub fn store_field(walker: &mut Walker, name: &str, value: ExprId) {
-    let Some(class) = walker.here.class else { return };
-    let scope = walker.facts.def_mut(class).fields.unwrap_or_else(|| walker.facts.scope(None, class));
-    walker.facts.def_mut(class).fields = Some(scope);
-    let name = walker.facts.text(name);
-    walker.facts.bind(Binding { scope, name, value, at: 0, certain_until: 0, strength: Strength::Assigned });
+    // With neither, assignments in the methods will tell.
+    let value = walker.typed(declared, written, value.unwrap_or(NOTHING));
+    walker.declaring(node, NodeKind::Field, |walker| walker.variable(name, value, 0));
 }
 
 /// Narrows the variables that `test` checks, over the bytes that run only if it came out as `outcome`.
@@ -296,12 +312,16 @@ pub fn narrow(walker: &mut Walker, test: Node, outcome: bool, bytes: (u32, u32))
             test.children().for_each(|side| narrow(walker, side, outcome, bytes));
         }
         (_, "instanceof") if let Some(name) = variable(test.field("left")) => {
-            let value = walker.named_type(test.field_text("right"), Vec::new());
+            let value = walker.quietly(|walker| walker.named_type(test.field_text("right"), Vec::new()));
             walker.narrow(&name, value, bytes);
         }
         ("call_expression", _) if let Some(name) = variable(test.inside("arguments").next()) => {
-            let (guard, value) =
-                (walker.dotted(test.field_text("function"), test.start()), walker.name(&name, test.start()));
+            let (guard, value) = walker.quietly(|walker| {
+                (
+                    walker.dotted(Space::Value, test.field_text("function"), test.start()),
+                    walker.name(&name, test.start()),
+                )
+            });
             let value = walker.facts.expr(Expr::Guarded { guard, value });
             walker.narrow(&name, value, bytes);
         }

@@ -2,6 +2,7 @@
 
 mod declarations;
 mod expressions;
+mod file_routes;
 mod modules;
 mod prototypes;
 mod rules;
@@ -15,23 +16,24 @@ use crate::walk::{Dialect, Walked, Walker};
 
 pub static TYPESCRIPT: Walked = Walked {
     name: "typescript",
-    version: 2,
+    version: 3,
     extensions: &[".ts", ".mts", ".cts"],
     grammar: LazyLock::new(|| Grammar::new(tree_sitter_typescript::LANGUAGE_TYPESCRIPT)),
     dialect: &DIALECT,
+    semantics: &rules::SEMANTICS,
     rules: &rules::NodeRules,
 };
 
-pub static TSX: Walked = with_jsx("tsx", &[".tsx"]);
-pub static JAVASCRIPT: Walked = with_jsx("javascript", &[".js", ".jsx", ".mjs", ".cjs"]);
+pub static TSX: Walked = with_jsx("tsx", &[".tsx"], &DIALECT);
+pub static JAVASCRIPT: Walked =
+    with_jsx("javascript", &[".js", ".jsx", ".mjs", ".cjs"], &Dialect { file: modules::script, ..DIALECT });
 
-const fn with_jsx(name: &'static str, extensions: &'static [&'static str]) -> Walked {
+const fn with_jsx(name: &'static str, extensions: &'static [&'static str], dialect: &'static Dialect) -> Walked {
     let grammar: LazyLock<Grammar> = LazyLock::new(|| Grammar::new(tree_sitter_typescript::LANGUAGE_TSX));
-    Walked { name, version: 2, extensions, grammar, dialect: &DIALECT, rules: &rules::NodeRules }
+    Walked { name, version: 3, extensions, grammar, dialect, semantics: &rules::SEMANTICS, rules: &rules::NodeRules }
 }
 
-static DIALECT: Dialect = Dialect {
-    fuller: |_| None,
+const DIALECT: Dialect = Dialect {
     file: modules::file,
     visit,
     read_type: types::read,
@@ -39,7 +41,6 @@ static DIALECT: Dialect = Dialect {
     parameters: types::parameters,
     generics: types::generics,
     annotations: |walker, node| node.fields("decorator").for_each(|decorator| _ = walker.walk(decorator)),
-    tests: &[],
     branches: &[
         "if_statement",
         "for_statement",
@@ -52,8 +53,16 @@ static DIALECT: Dialect = Dialect {
     ],
     blocks: &["statement_block", "for_statement", "for_in_statement", "catch_clause"],
     strings: &["string", "template_string"],
-    contextual: &["arrow_function", "function_expression", "object", "ternary_expression"],
+    contextual: &["arrow_function", "function_expression", "object", "array", "ternary_expression"],
+    framing: &["import_statement", "export_statement", "lexical_declaration", "variable_declaration"],
+    ..Dialect::DEFAULT
 };
+
+#[derive(Default)]
+struct State {
+    /// JavaScript need not declare its fields, so storing one does.
+    stores_declare: bool,
+}
 
 fn visit(walker: &mut Walker, node: Node, expected: ExprId) -> Option<ExprId> {
     expressions::visit(walker, node, expected).or_else(|| declarations::visit(walker, node))

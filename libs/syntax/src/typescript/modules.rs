@@ -1,10 +1,10 @@
 //! Imports and exports, of both ES modules and CommonJS.
 
 use super::declarations::{class, named_function, statements};
-use super::{is_function, unquoted};
-use crate::facts::{DefId, Expr, ExprId, ScopeId, Strength};
+use super::{State, is_function, unquoted};
+use crate::facts::{DefId, Expr, ExprId, NodeKind, ScopeId, Strength};
+use crate::semantics::member;
 use crate::tree::Node;
-use crate::typing::member;
 use crate::walk::{UNKNOWN, Walker};
 
 pub fn file(walker: &mut Walker, root: Node) {
@@ -13,10 +13,20 @@ pub fn file(walker: &mut Walker, root: Node) {
     statements(walker, root);
 }
 
+pub fn script(walker: &mut Walker, root: Node) {
+    walker.state::<State>().stores_declare = true;
+    file(walker, root);
+}
+
 fn imported_name(walker: &mut Walker, source: Node, name: &str, node: Node) -> ExprId {
-    let import = Expr::Import { module: walker.facts.text(unquoted(source)), name: walker.facts.text(name) };
-    let import = walker.facts.expr(import);
-    walker.imported(import, node)
+    let import = walker.import(unquoted(source), name);
+    walker.imported(import, node);
+    // Prisma's client is generated, and has a type for each model of the schema.
+    if unquoted(source).contains("prisma/client") {
+        let first = walker.import(crate::PRISMA_SCHEMAS, name);
+        return walker.facts.expr(Expr::Otherwise { first, second: import });
+    }
+    import
 }
 
 fn imported_module(walker: &mut Walker, source: Node) -> ExprId {
@@ -39,6 +49,11 @@ pub fn import(walker: &mut Walker, node: Node) {
         for written in written {
             let value = match written.kind() {
                 "namespace_import" => imported_module(walker, source),
+                "identifier" => {
+                    let import = walker.import(unquoted(source), "default");
+                    let import = walker.refer(import, written.text());
+                    walker.imported(import, written)
+                }
                 _ => imported_name(walker, source, written.field("name").map_or("default", unquoted), written),
             };
             walker.bind(written.last().unwrap_or(written).text(), value, Strength::Item);
@@ -70,7 +85,10 @@ pub fn export(walker: &mut Walker, node: Node) {
             let name = specifier.field("name").map_or("", unquoted);
             let value = match node.field("source") {
                 Some(source) => imported_name(walker, source, name, specifier),
-                None => walker.name(name, specifier.start()),
+                None => {
+                    let value = walker.name(name, specifier.start());
+                    walker.imported(value, specifier)
+                }
             };
             bind_export(walker, specifier.field("alias").map_or(name, unquoted), value);
         }
@@ -82,7 +100,11 @@ pub fn export(walker: &mut Walker, node: Node) {
         }
     } else if let Some(written) = node.last() {
         let value = exported_value(walker, node, "default", written);
-        if node.has("default") { bind_export(walker, "default", value) } else { export_whole(walker, value) }
+        if !node.has("default") {
+            export_whole(walker, value);
+        } else if walker.here.scope == ScopeId::default() {
+            export_value(walker, node, "default", written, value);
+        }
     }
 }
 
@@ -92,6 +114,22 @@ fn exported_value(walker: &mut Walker, holder: Node, name: &str, written: Node) 
         "class" => class(walker, written, name),
         _ if is_function(written) => named_function(walker, holder, name, written, UNKNOWN),
         _ => walker.walk(written),
+    }
+}
+
+/// Exports `value` as `name`, which is a symbol of its own unless it only repeats another.
+fn export_value(walker: &mut Walker, holder: Node, name: &str, written: Node, value: ExprId) {
+    let is_own =
+        !written.is("identifier") && !matches!(walker.expr(value), Expr::Def(_)) && !is_imported(walker, value);
+    let declares = is_own.then(|| walker.declaring(holder, NodeKind::Constant, |walker| walker.symbol(name))).flatten();
+    walker.bind_symbol(walker.facts.facts().exports, name, value, Strength::Item, declares);
+}
+
+/// Whether `value` is a module that is required, or a member of one.
+pub fn is_imported(walker: &Walker, value: ExprId) -> bool {
+    match walker.expr(value) {
+        Expr::Member { of, .. } => matches!(walker.expr(of), Expr::Module(_)),
+        other => matches!(other, Expr::Module(_)),
     }
 }
 
@@ -112,6 +150,6 @@ pub fn common_export(walker: &mut Walker, node: Node, target: Node, written: Nod
     let name =
         matches!(target.field_text("object"), "exports" | "module.exports").then(|| target.field_text("property"))?;
     let value = exported_value(walker, node, name, written);
-    walker.bind_in(walker.facts.facts().exports, name, value, Strength::Item);
+    export_value(walker, node, name, written, value);
     Some(value)
 }

@@ -2,7 +2,7 @@
 
 use super::declarations::{base_class, named_function, prepare};
 use super::{is_function, unquoted};
-use crate::facts::{ExprId, Strength, Traits};
+use crate::facts::{ExprId, NodeKind, Strength, Traits};
 use crate::tree::Node;
 use crate::walk::{Function, NOTHING, UNKNOWN, Walker};
 
@@ -63,8 +63,11 @@ fn add_member(walker: &mut Walker, holder: Node, name: &str, value: Node) {
     } else if is_function(value) || value.is("method_definition") {
         method(walker, holder, name, value, true);
     } else {
-        let value = walker.within(crate::walk::Place { members: None, ..walker.here }, |walker| walker.walk(value));
-        walker.bind(name, value, Strength::Assigned);
+        let (is_alias, value) = (value.is("identifier"), walker.privately(|walker| walker.walk(value)));
+        match is_alias {
+            true => walker.bind(name, value, Strength::Item),
+            false => _ = walker.declaring(holder, NodeKind::Field, |walker| walker.variable(name, value, 0)),
+        }
     }
 }
 

@@ -1,22 +1,33 @@
 //! How Node and the TypeScript compiler find modules.
 
 use crate::config::NODE_PROJECT;
-use crate::paths::{folder, folders, join, nearest};
-use crate::typing::Typing;
-use crate::{FileId, Manifest, Module, Rules};
+use crate::facts::{DefId, Facts};
+use crate::paths::{folder, folders, join, nearest, stem};
+use crate::semantics::{Semantics, Stub};
+use crate::{FileId, Manifest, Module, PRISMA_SCHEMAS, Rules};
 
-static TYPING: Typing = Typing {
+pub static SEMANTICS: Semantics = Semantics {
+    world: "node",
     prelude: ("prelude.ts", include_str!("prelude.txt")),
+    stubs: &[
+        Stub { libraries: &["react", "preact"], text: include_str!("react.txt") },
+        Stub { libraries: &["@prisma/client"], text: include_str!("prisma.txt") },
+        Stub { libraries: &["typeorm"], text: include_str!("typeorm.txt") },
+    ],
     array: "Array",
-    overloads: false,
-    implicit_this: false,
-    methods_apart: false,
-    structural: false,
-    folder_packages: false,
+    invokers: &["call", "apply"],
+    modules_are_values: true,
+    checks_arity: false,
+    keys_are_members: true,
+    index_names_member: true,
+    fields_override: true,
+    ..Semantics::DEFAULT
 };
 
 const EXTENSIONS: [&str; 9] = [".ts", ".tsx", ".js", ".jsx", ".mts", ".cts", ".mjs", ".cjs", ".d.ts"];
 const OUTPUT_FOLDERS: [&str; 7] = ["dist", "build", "lib", "out", "esm", "cjs", "types"];
+const FOUND_BY_NAME: [&str; 9] =
+    ["page", "layout", "route", "loading", "error", "not-found", "template", "middleware", "instrumentation"];
 const MAX_CONFIGS: usize = 8;
 const GLOBALS: &str = "AbortController ArrayBuffer BigInt Blob Boolean Buffer Date Error FormData Function Headers Intl \
     JSON Math Number Object Proxy RangeError Reflect RegExp Request Response String Symbol TextDecoder TextEncoder \
@@ -28,11 +39,10 @@ const GLOBALS: &str = "AbortController ArrayBuffer BigInt Blob Boolean Buffer Da
 pub struct NodeRules;
 
 impl Rules for NodeRules {
-    fn typing(&self) -> Option<&'static Typing> {
-        Some(&TYPING)
-    }
-
     fn import(&self, specifier: &str, importer: FileId, manifest: &dyn Manifest) -> Module {
+        if specifier == PRISMA_SCHEMAS {
+            return Module::Group(manifest.providers(PRISMA_SCHEMAS).into_owned());
+        }
         let path = manifest.path(importer);
         if specifier.starts_with('.') {
             let target = join(folder(path), specifier);
@@ -56,6 +66,30 @@ impl Rules for NodeRules {
         found.map_or_else(|| Module::External(package.trim_start_matches("node:").to_owned()), Module::File)
     }
 
+    fn library<'a>(&self, module: &'a str, symbol: Option<&'a str>) -> (&'a str, &'a str) {
+        (module, symbol.filter(|name| *name != "default").unwrap_or(module))
+    }
+
+    fn stem_of_import(&self, specifier: &str, importer: &str) -> Option<String> {
+        specifier.starts_with('.').then(|| stem(&join(folder(importer), specifier)).to_owned())
+    }
+
+    fn placed(&self, path: &str, facts: Facts) -> Facts {
+        super::file_routes::add(path, facts)
+    }
+
+    fn convention(&self, path: &str, facts: &Facts, def: DefId) -> Option<&'static str> {
+        let stem = stem(path);
+        let is_exported = facts.def(def).parent == DefId::default()
+            && ["default", facts.name(def)].iter().any(|name| !facts.bindings(facts.exports, name).is_empty());
+        let is_found_by_place = FOUND_BY_NAME.contains(&stem)
+            || stem.starts_with('+')
+            || path.contains(".config.")
+            || path.contains(".stories.")
+            || path.split('/').any(|folder| folder == "pages");
+        (is_exported && is_found_by_place).then_some("a framework loads its file by name")
+    }
+
     fn is_builtin(&self, name: &str) -> bool {
         GLOBALS.split(' ').any(|global| global == name)
     }
@@ -75,6 +109,11 @@ fn source_at(path: &str, manifest: &dyn Manifest) -> Option<FileId> {
     let with_extension =
         |stem: &str| EXTENSIONS.iter().find_map(|extension| manifest.file(&[stem, extension].concat()));
     match stem {
+        // `./a.js` means the source that compiles to it, if there is one.
+        Some(stem) if path.ends_with("js") || path.ends_with("jsx") => {
+            let sources = [".ts", ".tsx", ".mts", ".cts"].iter().find_map(|it| manifest.file(&[stem, it].concat()));
+            sources.or_else(|| manifest.file(path)).or_else(|| with_extension(stem))
+        }
         Some(stem) => manifest.file(path).or_else(|| with_extension(stem)),
         None => with_extension(path).or_else(|| with_extension(&join(path, "index"))).or_else(|| manifest.file(path)),
     }

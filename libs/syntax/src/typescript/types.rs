@@ -1,7 +1,7 @@
 //! Written types.
 
-use super::declarations;
-use crate::facts::{Expr, ExprId};
+use super::{declarations, unquoted};
+use crate::facts::{Expr, ExprId, Space, Traits};
 use crate::tree::Node;
 use crate::walk::{Generic, NOTHING, PLAIN, Place, UNKNOWN, Walker, Written};
 
@@ -10,7 +10,12 @@ pub fn read(walker: &mut Walker, node: Node) -> ExprId {
         "type_identifier" | "nested_type_identifier" => walker.named_type(node.text(), Vec::new()),
         "generic_type" => {
             let arguments = walker.types(node.inside("type_arguments"));
-            walker.named_type(node.field_text("name"), arguments)
+            match (node.field_text("name"), &arguments[..]) {
+                ("ReturnType", [callee]) => {
+                    walker.facts.expr(Expr::Call { callee: *callee, arguments: Default::default() })
+                }
+                (name, _) => walker.named_type(name, arguments),
+            }
         }
         "array_type" => {
             let item = walker.type_in(node.first());
@@ -21,12 +26,17 @@ pub fn read(walker: &mut Walker, node: Node) -> ExprId {
             walker.facts.union(&branches)
         }
         "conditional_type" => {
+            ["left", "right"].into_iter().for_each(|side| _ = walker.type_in(node.field(side)));
             let branches = ["consequence", "alternative"].map(|branch| walker.type_in(node.field(branch)));
             walker.facts.union(&branches)
         }
         "tuple_type" => {
             let items = walker.types(node.children());
             walker.sequence(items)
+        }
+        "lookup_type" if let Some(key) = node.last().and_then(Node::first).filter(|key| key.is("string")) => {
+            let of = walker.type_in(node.first());
+            walker.member(of, unquoted(key))
         }
         "lookup_type" => {
             let (of, key) = (walker.type_in(node.first()), walker.type_in(node.last()));
@@ -38,12 +48,14 @@ pub fn read(walker: &mut Walker, node: Node) -> ExprId {
         }),
         "object_type" => {
             let members = walker.inner_scope();
-            walker
-                .within(Place { members: Some(members), ..walker.here }, |walker| declarations::members(walker, node));
+            // Only a type that has a name has fields that can be named.
+            let is_public = walker.here.is_public && walker.owner().traits.contains(Traits::ALIAS);
+            let place = Place { members: Some(members), is_public, declaration: None, ..walker.here };
+            walker.within(place, |walker| declarations::members(walker, node));
             walker.facts.expr(Expr::Record(members))
         }
-        "type_query" => walker.dotted(node.first().map_or("", Node::text), node.start()),
-        "this_type" => walker.here.this,
+        "type_query" => walker.dotted(Space::Value, node.first().map_or("", Node::text), node.start()),
+        "this_type" => walker.own_type(node.line()),
         "literal_type" => walker.optional(node.first(), UNKNOWN),
         "predefined_type" => match node.text() {
             "any" | "unknown" | "object" => UNKNOWN,
@@ -54,8 +66,14 @@ pub fn read(walker: &mut Walker, node: Node) -> ExprId {
         "type_annotation" | "parenthesized_type" | "readonly_type" | "optional_type" | "constraint" => {
             walker.type_in(node.first())
         }
-        "type_predicate_annotation" | "type_predicate" | "template_literal_type" | "index_type_query" => PLAIN,
-        _ => UNKNOWN,
+        "type_predicate_annotation" | "type_predicate" | "template_literal_type" | "index_type_query" => {
+            walker.types(node.children());
+            PLAIN
+        }
+        _ => {
+            walker.types(node.children());
+            UNKNOWN
+        }
     }
 }
 

@@ -1,10 +1,13 @@
 //! Doc comments.
 
+use crate::tree::Node;
+
 const DOC_BYTES: usize = 2000;
 const MAX_LINES: usize = 200;
 
-/// The comment that ends just above the line which starts at `margin`, without its marks.
-pub fn doc_above(source: &str, margin: u32) -> String {
+/// The comment that ends just above the first line of `node`, without its marks.
+pub fn doc_above(node: Node) -> String {
+    let (source, (margin, _)) = (node.source(), node.bytes_from_margin());
     let above = source.get(..margin as usize).unwrap_or_default().lines().rev().take(MAX_LINES).map(str::trim);
     let mut above = above.skip_while(|line| line.starts_with("#[") || line.starts_with('@')).peekable();
     let mut lines: Vec<&str> = Vec::new();

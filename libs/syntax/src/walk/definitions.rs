@@ -1,11 +1,11 @@
 //! Functions, classes and their type parameters.
 
-use super::comments::doc_above;
 use super::{Place, UNKNOWN, Walker};
 use crate::facts::{
     Def, EdgeKind, Expr, ExprId, Extension, ExtensionKind, NodeKind, Parameter, ParameterKind, Role, ScopeId, SiteKind,
-    Strength, Traits,
+    Span, Strength, Traits,
 };
+use crate::semantics::Scoping;
 use crate::tree::{Node, one_line};
 
 const SIGNATURE_BYTES: usize = 400;
@@ -79,15 +79,15 @@ impl<'n> Function<'n> {
 
 impl Walker {
     /// Adds a definition, and returns the place in which to walk it.
-    fn open(&mut self, node: Node, body: Option<Node>, name: &str, def: Def) -> Place {
+    pub fn open(&mut self, node: Node, body: Option<Node>, name: &str, def: Def) -> Place {
         // Annotations on the lines before the name are not part of the definition.
         let named = node.field("name").filter(|name| name.line() > node.line());
         let (line, start) = named.map_or((node.line(), node.start()), |name| (name.line(), name.bytes_from_margin().0));
-        let header =
-            node.source().get(start as usize..body.map_or(node.end(), Node::start) as usize).unwrap_or_default();
-        let is_lambda = def.traits.has(Traits::LAMBDA);
+        let body_at = body.map_or(node.end(), Node::start);
+        let header = node.source().get(start as usize..body_at as usize).unwrap_or_default();
+        let is_lambda = def.traits.contains(Traits::LAMBDA);
         let margin = node.bytes_from_margin().0;
-        let doc = if is_lambda { String::new() } else { doc_above(node.source(), margin) };
+        let doc = if is_lambda { String::new() } else { (self.dialect.doc)(node) };
         let is_class = def.role == Role::Class;
         let id = [if is_class { "class::" } else { "" }, self.text(self.here.prefix), name].concat();
         let def = Def {
@@ -97,9 +97,16 @@ impl Walker {
             parent: self.here.owner,
             lines: (line, node.lines().1),
             bytes: (if is_lambda || named.is_some() { start } else { margin }, node.end()),
+            extent: node.span(),
+            traits: def
+                .traits
+                .with(Traits::UNNAMED, self.span_of(name).is_none())
+                .with(Traits::SET_UP, is_set_up(name)),
+            body_at,
             complexity: 1,
             ..def
         };
+        self.claim(name);
         let owner = self.facts.define(&id, def);
         if self.here.members.is_some() && self.owner().role == Role::Class && !is_lambda {
             self.facts.edge(self.here.owner, EdgeKind::Contains, owner, line);
@@ -108,12 +115,27 @@ impl Walker {
         self.annotate(owner, "");
         let id = self.text(self.facts.facts().def(owner).id);
         let prefix = [if is_class { &id["class::".len()..] } else { id }, "::"].concat();
-        let (scope, prefix) = (self.facts.scope(Some(self.here.scope), owner), self.facts.text(&prefix));
-        Place { scope, owner, prefix, members: None, result: UNKNOWN, sole: (0, 0), ..self.here }
+        let mut outer = Some(self.here.scope);
+        if self.semantics.scoping == Scoping::Function && self.here.members == outer {
+            outer = self.facts.facts().scope(self.here.scope).parent;
+        }
+        Place {
+            scope: self.facts.scope(outer, owner),
+            owner,
+            prefix: self.facts.text(&prefix),
+            members: None,
+            is_public: is_class,
+            declaration: None,
+            result: UNKNOWN,
+            sole: Span::default(),
+            block_end: u32::MAX,
+            nesting: self.here.nesting + 1,
+            ..self.here
+        }
     }
 
     /// Binds the type parameters of `declaration` as those of the function or class `of`.
-    fn generics(&mut self, declaration: Node, of: ExprId) -> u32 {
+    pub fn generics(&mut self, declaration: Node, of: ExprId) -> u32 {
         let generics = (self.dialect.generics)(declaration);
         for (index, (name, bounds)) in (0..).zip(&generics) {
             self.generic(name, of, index, bounds);
@@ -158,8 +180,9 @@ impl Walker {
             walker.owner().generics = walker.generics(node, value);
             walker.parameters(function.parameters, expected);
             if let Some(written) = function.result {
-                let result = walker.read_type(written);
-                walker.here.result = walker.site(SiteKind::To(EdgeKind::Returns), result, written);
+                let result = walker.returning(|walker| walker.read_type(written));
+                let is_async = traits.contains(Traits::ASYNC);
+                walker.here.result = if is_async { walker.facts.expr(Expr::Unwrapped(result)) } else { result };
                 let text = walker.snippet(Some(written));
                 (walker.owner().result, walker.owner().result_text) = (Some(result), text);
             } else if expected != UNKNOWN {
@@ -167,7 +190,7 @@ impl Walker {
             }
             prepare(walker);
             let Some(body) = body else { return };
-            if !traits.has(Traits::LAMBDA) {
+            if !traits.contains(Traits::LAMBDA) {
                 walker.here.sole = sole_expression(body, function.gives_body);
             }
             let value = walker.expecting(body, walker.here.result);
@@ -179,12 +202,12 @@ impl Walker {
     }
 
     pub fn returns(&mut self, value: ExprId) {
-        if self.owner().result.is_none() {
+        if !self.owner().traits.contains(Traits::GUARD) {
             self.owner().returns.push(value);
         }
     }
 
-    fn snippet(&mut self, node: Option<Node>) -> crate::facts::Text {
+    pub fn snippet(&mut self, node: Option<Node>) -> crate::facts::Text {
         self.facts.text(&one_line(node.map_or("", Node::text).trim_start_matches(':'), SNIPPET_BYTES))
     }
 
@@ -196,10 +219,13 @@ impl Walker {
             if self.here.members.is_none() {
                 self.annotate(def, name);
             }
-            let mut declared = self.mention(written.declared);
+            let mut declared = self.declared(written.declared);
             if written.is_each {
                 declared = declared.map(|each| self.array_of(each));
             }
+            // A function that is declared to be of some type takes that type's parameters.
+            let typed = (expected != UNKNOWN).then(|| self.facts.expr(Expr::ParameterOf { function: expected, index }));
+            let declared = declared.or(typed.filter(|_| !self.def(def).traits.contains(Traits::LAMBDA)));
             let default = written.default.map(|default| self.expecting(default, declared.unwrap_or_default()));
             let parameter = Parameter {
                 name: self.facts.text(&one_line(name, SNIPPET_BYTES)),
@@ -210,12 +236,8 @@ impl Walker {
                 default_text: self.snippet(written.default),
             };
             self.owner().parameters.push(parameter);
-            let inferred = match expected {
-                UNKNOWN => Expr::Parameter { def, index },
-                function => Expr::ParameterOf { function, index },
-            };
-            let value = declared.unwrap_or_else(|| self.facts.expr(inferred));
-            self.pattern(written.pattern, value);
+            let value = declared.or(typed).unwrap_or_else(|| self.facts.expr(Expr::Parameter { def, index }));
+            self.declaring(written.node, NodeKind::Field, |walker| walker.pattern(written.pattern, value));
         }
     }
 
@@ -229,7 +251,7 @@ impl Walker {
         body: impl FnOnce(&mut Self),
     ) -> ExprId {
         self.note_all(node);
-        let traits = traits.with(Traits::ABSTRACT, traits.has(Traits::INTERFACE));
+        let traits = traits.with(Traits::ABSTRACT, traits.contains(Traits::INTERFACE));
         let def = Def { kind: NodeKind::Class, role: Role::Class, traits, ..Def::default() };
         let braces = node
             .field("body")
@@ -241,9 +263,11 @@ impl Walker {
             walker.owner().generics = walker.generics(node, value);
             let members = walker.inner_scope();
             walker.owner().scope = members;
-            walker.owner().bases = header(walker);
+            let bases = walker.privately(header);
+            bases.iter().for_each(|base| walker.inherits(*base));
+            walker.owner().bases = bases;
             walker.here.members = Some(members);
-            if walker.typing.implicit_this {
+            if walker.semantics.implicit_this || walker.semantics.scoping == Scoping::Function {
                 walker.here.scope = members;
             }
             body(walker);
@@ -251,12 +275,18 @@ impl Walker {
         value
     }
 
+    fn inherits(&mut self, base: ExprId) {
+        if let Expr::InstanceOf(named) | Expr::Applied { of: named, .. } = self.expr(base) {
+            self.recast(named, SiteKind::Base);
+        }
+    }
+
     /// Defines and binds another name for the type that `aliased` gives.
     pub fn alias(&mut self, node: Node, aliased: impl FnOnce(&mut Self) -> ExprId) {
         let name = node.field_text("name");
         let header = |walker: &mut Walker| {
-            let result = aliased(walker);
-            walker.owner().result = Some(walker.site(SiteKind::Mention, result, node));
+            walker.here.is_public = true;
+            walker.owner().result = Some(aliased(walker));
             Vec::new()
         };
         let value = self.class(node, name, Traits::ALIAS, header, |_| {});
@@ -269,7 +299,7 @@ impl Walker {
         self.extend(ExtensionKind::Members, name, target, members, base);
         let prefix = [self.text(self.here.prefix), name, "::"].concat();
         let (prefix, this) = (self.facts.text(&prefix), self.facts.expr(Expr::This(target)));
-        self.within(Place { members: Some(members), prefix, this, ..self.here }, walk);
+        self.within(Place { members: Some(members), is_public: true, prefix, this, ..self.here }, walk);
     }
 
     pub fn extend(&mut self, kind: ExtensionKind, name: &str, target: ExprId, scope: ScopeId, base: Option<ExprId>) {
@@ -278,13 +308,20 @@ impl Walker {
     }
 }
 
+/// Whether test runners call a function of this name around each test.
+fn is_set_up(name: &str) -> bool {
+    let letters = || name.bytes().filter(|byte| *byte != b'_').map(|byte| byte.to_ascii_lowercase());
+    let starts = ["setup", "teardown", "asyncsetup", "beforeeach", "aftereach", "beforeall", "initialize"];
+    starts.iter().any(|start| letters().take(start.len()).eq(start.bytes()))
+}
+
 /// The bytes of the expression that a body does nothing but return.
-fn sole_expression(mut node: Node, mut is_returned: bool) -> (u32, u32) {
+fn sole_expression(mut node: Node, mut is_returned: bool) -> Span {
     while let (Some(only), None) = (node.first(), node.children().nth(1))
         && !node.kind().contains("call")
     {
         is_returned |= node.is("return_statement");
         node = only;
     }
-    if is_returned { (node.start(), node.end()) } else { (0, 0) }
+    if is_returned { node.span() } else { Span::default() }
 }

@@ -22,7 +22,7 @@ const STORES: &[&str] = &["db", "database", "repo", "repository", "dao", "dbcont
 const EMITTERS: [&str; 5] = ["emit", "publish", "publishasync", "publishevent", "dispatchevent"];
 
 fn of_call(facts: &Facts, callee: Expr) -> Option<SideEffects> {
-    let Expr::Member { of, name } = callee else {
+    let Expr::Member { of, name, .. } = callee else {
         return matches!(callee, Expr::Name { name, .. } if facts.text(name) == "fetch")
             .then_some(SideEffects::CALLS_EXTERNAL);
     };
@@ -54,5 +54,5 @@ fn of_site(facts: &Facts, site: &Site) -> Option<SideEffects> {
 pub fn add(facts: &mut Facts) {
     let in_functions = facts.sites.iter().filter(|site| facts.def(site.owner).role == Role::Function);
     let found: Vec<_> = in_functions.filter_map(|site| Some((site.owner, of_site(facts, site)?))).collect();
-    found.into_iter().for_each(|(owner, effect)| facts.defs[owner.0 as usize].side_effects.add(effect));
+    found.into_iter().for_each(|(owner, effect)| facts.defs[owner.0 as usize].side_effects.insert(effect));
 }

@@ -1,16 +1,13 @@
 //! Calls, strings, types, and the syntax that all the grammars spell alike.
 
 use super::{NOTHING, PLAIN, UNKNOWN, Walker, last_name};
-use crate::facts::{Argument, Expr, ExprId, List, SiteKind, TYPE_ARGUMENT};
+use crate::facts::{Argument, Expr, ExprId, HOLE, List, Site, SiteKind, Space, Span, TYPE_ARGUMENT};
 use crate::tree::Node;
 
 impl Walker {
     pub(super) fn common(&mut self, node: Node, expected: ExprId) -> ExprId {
         match node.kind() {
-            "identifier" => {
-                let name = self.name(node.text(), node.start());
-                self.used(name, node)
-            }
+            "identifier" => self.name(node.text(), node.start()),
             "this" => self.here.this,
             "super" | "base" => self.superclass(),
             "null" | "null_literal" | "nil" | "undefined" => NOTHING,
@@ -23,7 +20,7 @@ impl Walker {
             }
             "await_expression" => {
                 let value = self.awaiting(node.first());
-                self.facts.expr(Expr::Entered(value))
+                self.facts.expr(Expr::Unwrapped(value))
             }
             "return_statement" | "return_expression" => {
                 let value = node.first().map_or(NOTHING, |value| self.expecting(value, self.here.result));
@@ -39,11 +36,7 @@ impl Walker {
                 self.caught(node);
                 self.children(node)
             }
-            kind if self.dialect.strings.contains(&kind) => {
-                let mut text = String::new();
-                self.spell(node, &mut text);
-                self.facts.string(self.here.owner, &text, node.line())
-            }
+            kind if self.dialect.strings.contains(&kind) => self.string(node),
             kind if kind.ends_with("_literal") || matches!(kind, "number" | "true" | "false" | "regex") => {
                 node.text().parse().map_or(PLAIN, |number| self.facts.expr(Expr::Int(number)))
             }
@@ -54,23 +47,23 @@ impl Walker {
         }
     }
 
+    /// The type of the current instance, written on `line` as a keyword.
+    pub fn own_type(&mut self, line: u32) -> ExprId {
+        if let Expr::This(class) = self.expr(self.here.this) {
+            self.facts.site(self.here.owner, SiteKind::Use, class, line);
+        }
+        self.here.this
+    }
+
     pub fn superclass(&mut self) -> ExprId {
         self.here.class.map_or(UNKNOWN, |class| self.facts.expr(Expr::Super(class)))
     }
 
     pub fn awaiting(&mut self, node: Option<Node>) -> ExprId {
-        let outer = std::mem::replace(&mut self.awaited, node.map_or((0, 0), |node| (node.start(), node.end())));
+        let outer = std::mem::replace(&mut self.awaited, node.map(Node::span).unwrap_or_default());
         let value = self.optional(node, UNKNOWN);
         self.awaited = outer;
         value
-    }
-
-    /// A name or member read as a value, which depends on the function, class or property that it may be.
-    pub fn used(&mut self, value: ExprId, node: Node) -> ExprId {
-        match self.expr(value) {
-            Expr::Name { name, .. } if self.local(name).is_some() => value,
-            _ => self.site(SiteKind::Use, value, node),
-        }
     }
 
     fn thrown(&mut self, node: Node) {
@@ -95,32 +88,59 @@ impl Walker {
     fn binary(&mut self, node: Node, expected: ExprId) -> ExprId {
         let operator = node.field_text("operator");
         if operator == "+" && self.has_string(node) {
-            let mut text = String::new();
-            self.spell(node, &mut text);
-            return self.facts.string(self.here.owner, &text, node.line());
+            return self.string(node);
         }
         let sides = ["left", "right"].map(|side| self.optional(node.field(side), expected));
         self.owner().complexity += u32::from(matches!(operator, "&&" | "||" | "??"));
         match operator {
             "||" | "??" => self.facts.union(&sides),
             "&&" => sides[1],
+            "+" if !sides.iter().any(|side| self.is_inert(*side)) => {
+                self.facts.expr(Expr::Sum { left: sides[0], right: sides[1] })
+            }
             "+" | "-" | "*" | "/" | "%" | "|" | "&" => sides[0],
             _ => PLAIN,
         }
     }
 
     fn has_string(&self, node: Node) -> bool {
-        self.dialect.strings.contains(&node.kind()) || is_sum(node) && node.children().any(|side| self.has_string(side))
+        let is_string = |node: Node| self.dialect.strings.contains(&node.kind());
+        // A long sum is deep on its left, so its right is looked at first.
+        is_string(node)
+            || is_sum(node) && [node.last(), node.first()].into_iter().flatten().any(|it| self.has_string(it))
     }
 
-    /// Appends the text of a string or concatenation, with `{}` for each part that is code.
-    pub fn spell(&mut self, node: Node, text: &mut String) {
+    fn string(&mut self, node: Node) -> ExprId {
+        let (mut text, mut holes) = (String::new(), Vec::new());
+        self.spell(node, &mut text, &mut holes);
+        let template = self.facts.string(self.here.owner, &text, node.line());
+        self.format(template, holes)
+    }
+
+    /// `template` with its holes filled in.
+    pub fn format(&mut self, template: ExprId, holes: Vec<ExprId>) -> ExprId {
+        if holes.is_empty() || template == PLAIN {
+            return template;
+        }
+        let arguments = self.list(holes);
+        self.facts.expr(Expr::Format { template, arguments })
+    }
+
+    /// What a variable holds: a value of its declared type, or the very text if that type is the language's string.
+    pub fn typed(&self, declared: Option<ExprId>, written: Option<Node>, value: ExprId) -> ExprId {
+        let is_string = written.is_some_and(|it| matches!(last_name(it.text()), "String" | "string" | "str"));
+        let is_text = matches!(self.expr(value), Expr::Str(_) | Expr::Format { .. } | Expr::Sum { .. });
+        declared.filter(|_| !(is_string && is_text)).unwrap_or(value)
+    }
+
+    /// Appends the text of a string or concatenation, with `{}` and a value in `holes` for each part that is code.
+    pub fn spell(&mut self, node: Node, text: &mut String, holes: &mut Vec<ExprId>) {
         if is_sum(node) {
-            return node.children().for_each(|side| self.spell(side, text));
+            return node.children().for_each(|side| self.spell(side, text, holes));
         }
         if !self.dialect.strings.contains(&node.kind()) {
-            self.walk(node);
-            return text.push_str("{}");
+            holes.push(if node.is("template_substitution") { self.children(node) } else { self.walk(node) });
+            return text.push_str(HOLE);
         }
         if node.first().is_none() {
             text.push_str(node.text().trim_start_matches('@').trim_matches(['"', '\'', '`']));
@@ -131,7 +151,7 @@ impl Walker {
                     "\\n" | "\\r" | "\\t" => " ",
                     other => other.get(1..).unwrap_or_default(),
                 }),
-                "template_substitution" | "interpolation" => self.spell(part, text),
+                "template_substitution" | "interpolation" => self.spell(part, text, holes),
                 kind if kind.ends_with("fragment") || kind.ends_with("content") => text.push_str(part.text()),
                 _ => {}
             }
@@ -145,7 +165,7 @@ impl Walker {
             let mut arguments: Vec<Argument> =
                 written.map(|(position, node)| walker.argument(node, call, position)).collect();
             for written in types.into_iter().flat_map(Node::children).filter(|it| !it.is("lifetime")) {
-                let value = walker.mention(Some(written)).unwrap_or_default();
+                let value = walker.declared(Some(written)).unwrap_or_default();
                 arguments.push(Argument::Named(walker.facts.text(TYPE_ARGUMENT), value));
             }
             arguments
@@ -159,12 +179,14 @@ impl Walker {
         callee: ExprId,
         arguments: impl FnOnce(&mut Self, ExprId) -> Vec<Argument>,
     ) -> ExprId {
-        let call = self.facts.reserve();
+        let (name, call) = (self.take_site(callee), self.facts.reserve());
         let arguments = arguments(self, call);
         let arguments = self.facts.list(arguments);
         self.facts.fill(call, Expr::Call { callee, arguments });
-        let bytes = (node.start(), node.end());
-        self.site(SiteKind::Call { awaited: self.awaited == bytes, delegates: self.here.sole == bytes }, call, named)
+        let kind = SiteKind::Call { awaited: self.awaited == node.span(), delegates: self.here.sole == node.span() };
+        let span = name.map_or(Span::at(node.start()), |name| name.span);
+        self.facts.sites_mut().push(Site { owner: self.here.owner, kind, expr: call, line: named.line(), span });
+        call
     }
 
     fn argument(&mut self, node: Node, call: ExprId, position: u32) -> Argument {
@@ -174,10 +196,39 @@ impl Walker {
         let expected = if is_contextual { self.facts.expr(Expr::Expected { call, position }) } else { UNKNOWN };
         let value = self.expecting(inner, expected);
         match node.field("name").filter(|_| node.is("argument")) {
-            Some(name) => Argument::Named(self.facts.text(name.text()), value),
+            Some(name) => {
+                let keyword = self.keyword(call, name.text());
+                self.written(keyword);
+                Argument::Named(self.facts.text(name.text()), value)
+            }
             None if is_spread => Argument::Spread(value),
             None => Argument::Positional(value),
         }
+    }
+
+    /// The name of a named argument of `call`.
+    pub fn keyword(&mut self, call: ExprId, written: &str) -> ExprId {
+        let name = self.facts.text(written);
+        let keyword = self.facts.expr(Expr::Keyword { call, name });
+        self.refer(keyword, written)
+    }
+
+    /// `target = value`, or `target += value` and the like.
+    pub fn assignment(&mut self, node: Node) -> ExprId {
+        let target = self.field(node, "left");
+        if matches!(node.field_text("operator"), "" | "=") {
+            self.written(target)
+        } else {
+            self.updated(target)
+        };
+        self.optional(node.field("right"), target);
+        target
+    }
+
+    /// `target++` and the like.
+    pub fn increment(&mut self, node: Node) -> ExprId {
+        let target = self.optional(node.first(), UNKNOWN);
+        self.updated(target)
     }
 
     pub fn list(&mut self, items: Vec<ExprId>) -> List {
@@ -220,17 +271,9 @@ impl Walker {
         nodes.into_iter().map(|node| self.read_type(node)).collect()
     }
 
-    /// Reads a type on which the current definition depends.
-    pub fn mention(&mut self, node: Option<Node>) -> Option<ExprId> {
-        let value = self.read_type(node?);
-        Some(self.site(SiteKind::Mention, value, node?))
-    }
-
-    /// A dotted name as names and members. It leaves no site.
-    pub fn dotted(&mut self, path: &str, at: u32) -> ExprId {
-        let mut parts = path.split('.').map(|part| part.split('<').next().unwrap_or(part).trim());
-        let first = self.name(parts.next().unwrap_or_default(), at);
-        parts.fold(first, |of, name| self.facts.member(of, name))
+    /// The type, if one is written.
+    pub fn declared(&mut self, node: Option<Node>) -> Option<ExprId> {
+        node.map(|node| self.read_type(node))
     }
 
     /// A value of the class `of` with these type arguments.
@@ -244,17 +287,18 @@ impl Walker {
     }
 
     pub fn named_type(&mut self, path: &str, arguments: Vec<ExprId>) -> ExprId {
-        let class = self.dotted(path, 0);
+        let class = self.dotted(Space::Type, path, 0);
         self.instance(class, arguments)
     }
 
     pub fn array_of(&mut self, item: ExprId) -> ExprId {
-        self.named_type(self.typing.array, vec![item])
+        self.named_type(self.semantics.array, vec![item])
     }
 
     /// The type of a function with this parameter list and result.
     pub fn signature(&mut self, list: Option<Node>, result: Option<Node>) -> ExprId {
         let written = list.map(self.dialect.parameters).unwrap_or_default();
+        written.iter().filter_map(|it| it.pattern).for_each(|pattern| self.settle(pattern.text()));
         let parameters = written.iter().map(|parameter| self.type_in(parameter.declared)).collect();
         let expr = Expr::Signature { parameters: self.list(parameters), result: self.type_in(result) };
         self.facts.expr(expr)

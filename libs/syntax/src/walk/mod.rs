@@ -1,17 +1,26 @@
-//! The walk that the languages with declared types share. A language describes its grammar in a [`Dialect`], and
-//! handles only the syntax that is its own.
+//! The one walk over a syntax tree. A language describes its grammar in a [`Dialect`], and handles only the syntax that
+//! is its own.
 
 mod comments;
 mod definitions;
 mod effects;
 mod expressions;
+mod names;
+mod passages;
+mod variables;
 
-use std::sync::LazyLock;
+use std::any::Any;
+use std::sync::{Arc, LazyLock};
 
+pub use comments::doc_above;
 pub use definitions::{Function, Generic, Written};
+use rustc_hash::FxHashMap;
+pub use variables::{Declaration, Local, plain_pattern};
 
-use crate::facts::{Binding, Builder, Def, DefId, EdgeKind, Expr, ExprId, Facts, ScopeId, SiteKind, Strength, Text};
-use crate::tree::{Grammar, Node};
+use crate::facts::{Builder, Def, DefId, Expr, ExprId, Facts, Initialiser, Role, ScopeId, Span, Text, Traits};
+use crate::layout::Layout;
+use crate::semantics::Semantics;
+use crate::tree::{Grammar, Node, Tree};
 use crate::{ExtractError, Language, Rules};
 
 /// Kinds of node.
@@ -34,8 +43,13 @@ pub struct Dialect {
     pub generics: for<'n> fn(Node<'n>) -> Vec<Generic<'n>>,
     /// Calls [`Walker::note`] for each annotation inside a declaration.
     pub annotations: fn(&mut Walker, Node),
-    /// The annotations that mark a test.
+    /// The documentation of a declaration.
+    pub doc: fn(Node) -> String,
+    /// Adds what the finished facts imply.
+    pub finish: fn(&mut Facts),
+    /// The annotations that mark a test, and those that mark what runs around each.
     pub tests: &'static [&'static str],
+    pub set_up: &'static [&'static str],
     /// Syntax that adds a path through a function.
     pub branches: Kinds,
     /// Syntax that opens a scope.
@@ -43,16 +57,83 @@ pub struct Dialect {
     pub strings: Kinds,
     /// Arguments that take their types from the parameter they are passed to.
     pub contextual: Kinds,
+    /// Statements that only import, export or group declarations.
+    pub framing: Kinds,
+    pub layout: Layout,
 }
 
-/// A language that is read by the shared walk.
+impl Dialect {
+    /// What a language starts from.
+    pub const DEFAULT: Dialect = Dialect {
+        fuller: |_| None,
+        file: |walker, root| _ = walker.children(root),
+        visit: |_, _, _| None,
+        read_type: |_, _| UNKNOWN,
+        pattern: plain_pattern,
+        parameters: |_| Vec::new(),
+        generics: |_| Vec::new(),
+        annotations: |_, _| {},
+        doc: doc_above,
+        finish: effects::add,
+        tests: &[],
+        set_up: &[],
+        branches: &[],
+        blocks: &[],
+        strings: &[],
+        contextual: &[],
+        framing: &[],
+        layout: Layout::BRACES,
+    };
+}
+
+/// A language that has a syntax tree.
 pub struct Walked {
     pub name: &'static str,
     pub version: u32,
     pub extensions: &'static [&'static str],
     pub grammar: LazyLock<Grammar>,
     pub dialect: &'static Dialect,
+    pub semantics: &'static Semantics,
     pub rules: &'static dyn Rules,
+}
+
+impl Walked {
+    pub fn facts_of(&self, source: &str) -> Result<Facts, ExtractError> {
+        let fuller = (self.dialect.fuller)(source);
+        let tree = match fuller.as_deref().map(|text| self.grammar.parse(text)) {
+            Some(Ok(tree)) if tree.first_error.is_none() => tree,
+            _ => self.grammar.parse(source)?,
+        };
+        Ok(tree.with_stack(|| self.walk(&tree)))
+    }
+
+    fn walk(&self, tree: &Tree<'_>) -> Facts {
+        let source = tree.root().source();
+        let mut walker = Walker {
+            facts: Builder::new(source),
+            here: Place { is_public: true, block_end: u32::MAX, ..Place::default() },
+            awaited: Span::default(),
+            dialect: self.dialect,
+            semantics: self.semantics,
+            text_address: source.as_ptr().addr(),
+            line_starts: tree.line_starts.clone(),
+            read: vec![false; source.len()],
+            docstrings: Vec::new(),
+            is_quiet: false,
+            locals: FxHashMap::default(),
+            notes: Vec::new(),
+            state: Box::new(()),
+            depth: 0,
+        };
+        (self.dialect.file)(&mut walker, tree.root());
+        tree.first_error.into_iter().for_each(|line| walker.facts.syntax_error(line));
+        tree.too_deep.into_iter().for_each(|line| walker.facts.too_deep(line));
+        let passages = walker.passages(tree.root());
+        walker.facts.leave_over(passages);
+        let mut facts = walker.facts.finish();
+        (self.dialect.finish)(&mut facts);
+        facts
+    }
 }
 
 impl Language for Walked {
@@ -69,53 +150,49 @@ impl Language for Walked {
     }
 
     fn extract(&self, bytes: &[u8]) -> Result<Facts, ExtractError> {
-        let source = self.text(bytes);
-        let fuller = (self.dialect.fuller)(&source);
-        let tree = match fuller.as_deref().map(|text| self.grammar.parse(text)) {
-            Some(Ok(tree)) if tree.first_error.is_none() => tree,
-            _ => self.grammar.parse(&source)?,
-        };
-        let mut walker = Walker {
-            facts: Builder::new(&source),
-            here: Place::default(),
-            awaited: (0, 0),
-            dialect: self.dialect,
-            typing: self.rules.typing().ok_or_else(|| ExtractError::Malformed("the language has no typing".into()))?,
-            locals: Vec::new(),
-            notes: Vec::new(),
-            depth: 0,
-        };
-        (self.dialect.file)(&mut walker, tree.root());
-        tree.first_error.into_iter().for_each(|line| walker.facts.syntax_error(line));
-        let mut facts = walker.facts.finish();
-        effects::add(&mut facts);
-        Ok(facts)
+        self.facts_of(&self.text(bytes))
     }
 
     fn rules(&self) -> &'static dyn Rules {
         self.rules
+    }
+
+    fn semantics(&self) -> &'static Semantics {
+        self.semantics
+    }
+
+    fn layout(&self) -> Layout {
+        self.dialect.layout
     }
 }
 
 pub struct Walker {
     pub facts: Builder,
     pub here: Place,
-    /// The bytes of the expression that is being awaited.
-    awaited: (u32, u32),
+    /// The expression that is being awaited.
+    pub awaited: Span,
     dialect: &'static Dialect,
-    typing: &'static crate::typing::Typing,
-    /// The variables of the functions being walked, innermost last.
-    locals: Vec<Local>,
-    /// Annotations and their lines, waiting for what they are on.
-    notes: Vec<(String, u32)>,
-    depth: u32,
+    semantics: &'static Semantics,
+    /// Where the file's text lies in memory, which tells a name that is a slice of it where it is written.
+    text_address: usize,
+    line_starts: Arc<[u32]>,
+    /// For each byte, whether a site, a declaration or a local accounts for it.
+    read: Vec<bool>,
+    docstrings: Vec<Span>,
+    /// Names leave no site, as they will be walked again.
+    is_quiet: bool,
+    /// The names that each scope has bound so far.
+    locals: FxHashMap<(ScopeId, Text), Local>,
+    /// Annotations, waiting for what they are on.
+    notes: Vec<Note>,
+    state: Box<dyn Any + Send>,
+    depth: usize,
 }
 
-struct Local {
-    name: Text,
-    scope: ScopeId,
-    /// Its type follows from what is assigned to it later.
-    is_open: bool,
+struct Note {
+    text: String,
+    line: u32,
+    span: Span,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -125,25 +202,35 @@ pub struct Place {
     pub owner: DefId,
     /// Where definitions are bound, directly inside a type.
     pub members: Option<ScopeId>,
+    /// A variable that is declared here can be named from elsewhere, and so is a node.
+    pub is_public: bool,
+    /// The statement whose variables are being bound.
+    pub declaration: Option<Declaration>,
     /// Starts the ids of what is defined here, such as `Basket::`.
     pub prefix: Text,
     pub class: Option<DefId>,
     pub this: ExprId,
+    /// A method's name for its instance, where it has one of its own.
+    pub receiver: Option<Text>,
     /// The type that a `return` is expected to give.
     pub result: ExprId,
     /// The value that patterns are matched against, or that `?.` goes on from.
     pub subject: ExprId,
     /// The dotted name of the enclosing namespace.
     pub namespace: Text,
-    /// The bytes of the one expression that the function consists of.
-    pub sole: (u32, u32),
+    /// The one expression that the function consists of.
+    pub sole: Span,
+    /// The end of the innermost block that may not run.
+    pub block_end: u32,
+    /// How many definitions lie around it.
+    pub nesting: u32,
 }
 
 pub const UNKNOWN: ExprId = ExprId(0);
 pub const PLAIN: ExprId = ExprId(1);
 pub const NOTHING: ExprId = ExprId(2);
-/// One tree's depth is limited already, but macros nest trees.
-const MAX_DEPTH: u32 = 320;
+/// Each definition's id holds those of all around it.
+const MAX_NESTING: u32 = 100;
 
 impl Walker {
     pub fn walk(&mut self, node: Node) -> ExprId {
@@ -151,13 +238,19 @@ impl Walker {
     }
 
     pub fn expecting(&mut self, node: Node, expected: ExprId) -> ExprId {
-        if self.depth == MAX_DEPTH {
+        // One tree's depth is limited already, but macros nest trees.
+        if self.depth > crate::tree::MAX_DEPTH || self.here.nesting > MAX_NESTING {
+            self.facts.too_deep(node.line());
             return UNKNOWN;
         }
         self.depth += 1;
+        self.facts.at = node.start();
         let (dialect, kind) = (self.dialect, node.kind());
         if dialect.branches.contains(&kind) {
             self.owner().complexity += 1;
+        }
+        if self.here.is_public && dialect.framing.contains(&kind) {
+            self.facts.frame(node.span());
         }
         let visit = |walker: &mut Walker| {
             (dialect.visit)(walker, node, expected).unwrap_or_else(|| walker.common(node, expected))
@@ -181,16 +274,25 @@ impl Walker {
     }
 
     pub fn within<T>(&mut self, place: Place, walk: impl FnOnce(&mut Self) -> T) -> T {
-        let (outer, locals) = (std::mem::replace(&mut self.here, place), self.locals.len());
+        let outer = std::mem::replace(&mut self.here, place);
         let result = walk(self);
         self.here = outer;
-        self.locals.truncate(locals);
         result
     }
 
     pub fn block<T>(&mut self, walk: impl FnOnce(&mut Self) -> T) -> T {
         let scope = self.inner_scope();
-        self.within(Place { scope, members: None, ..self.here }, walk)
+        self.within(Place { scope, members: None, is_public: false, declaration: None, ..self.here }, walk)
+    }
+
+    /// Walks a member's type or value, where nothing that is declared is a member too.
+    pub fn privately<T>(&mut self, walk: impl FnOnce(&mut Self) -> T) -> T {
+        self.within(Place { members: None, is_public: false, declaration: None, ..self.here }, walk)
+    }
+
+    /// Walks code that ends at `end` and may not run.
+    pub fn maybe<T>(&mut self, end: u32, walk: impl FnOnce(&mut Self) -> T) -> T {
+        self.within(Place { block_end: end, ..self.here }, walk)
     }
 
     pub fn inner_scope(&mut self) -> ScopeId {
@@ -201,6 +303,10 @@ impl Walker {
         self.facts.def_mut(self.here.owner)
     }
 
+    pub fn def(&self, def: DefId) -> &Def {
+        self.facts.facts().def(def)
+    }
+
     pub fn text(&self, text: Text) -> &str {
         self.facts.facts().text(text)
     }
@@ -209,73 +315,12 @@ impl Walker {
         self.facts.facts().expr(expr)
     }
 
-    pub fn name(&mut self, name: &str, at: u32) -> ExprId {
-        let name = self.facts.text(name);
-        self.facts.expr(Expr::Name { scope: self.here.scope, name, at })
-    }
-
-    pub fn module(&mut self, specifier: &str) -> ExprId {
-        let specifier = self.facts.text(specifier);
-        self.facts.expr(Expr::Module(specifier))
-    }
-
-    pub fn site(&mut self, kind: SiteKind, expr: ExprId, node: Node) -> ExprId {
-        if !matches!(self.expr(expr), Expr::Unknown | Expr::Plain | Expr::Nothing | Expr::Str(_) | Expr::Int(_)) {
-            self.facts.site(self.here.owner, kind, expr, node.line());
+    /// What the language keeps for itself during the walk.
+    pub fn state<T: Any + Send + Default>(&mut self) -> &mut T {
+        if !self.state.is::<T>() {
+            self.state = Box::new(T::default());
         }
-        expr
-    }
-
-    pub fn imported(&mut self, value: ExprId, node: Node) -> ExprId {
-        self.site(SiteKind::To(EdgeKind::Imports), value, node)
-    }
-
-    /// Binds a name for the whole of `scope`.
-    pub fn bind_in(&mut self, scope: ScopeId, name: &str, value: ExprId, strength: Strength) {
-        let name = self.facts.text(name);
-        self.facts.bind(Binding { scope, name, value, at: 0, certain_until: u32::MAX, strength });
-    }
-
-    /// Binds a member inside a type, and elsewhere a name of the current scope.
-    pub fn bind(&mut self, name: &str, value: ExprId, strength: Strength) {
-        self.bind_in(self.here.members.unwrap_or(self.here.scope), name, value, strength);
-    }
-
-    /// Declares a field, or a variable that holds from offset `at`. With no value, later assignments give its type.
-    pub fn variable(&mut self, name: &str, value: ExprId, at: u32) {
-        if self.here.members.is_some() {
-            self.annotate(self.here.owner, name);
-            return self.bind(name, value, Strength::Declared);
-        }
-        let (scope, name, is_open) = (self.here.scope, self.facts.text(name), value == NOTHING);
-        let is_local = self.here.owner != DefId::default();
-        if is_local || is_open {
-            self.locals.push(Local { name, scope, is_open });
-        }
-        let (at, strength) = (if is_local { at } else { 0 }, Strength::Assigned);
-        self.facts.bind(Binding { scope, name, value, at, certain_until: u32::MAX, strength });
-    }
-
-    /// An assignment counts only for a variable that was declared with neither type nor value.
-    pub fn assign(&mut self, name: &str, value: ExprId) {
-        let name = self.facts.text(name);
-        if let Some(&Local { scope, is_open: true, .. }) = self.local(name) {
-            self.facts.bind(Binding { scope, name, value, at: 0, certain_until: 0, strength: Strength::Assigned });
-        }
-    }
-
-    /// A type test holds for `name` over these bytes.
-    pub fn narrow(&mut self, name: &str, value: ExprId, (at, certain_until): (u32, u32)) {
-        let (scope, name) = (self.here.scope, self.facts.text(name));
-        self.facts.bind(Binding { scope, name, value, at, certain_until, strength: Strength::Narrowed });
-    }
-
-    fn local(&self, name: Text) -> Option<&Local> {
-        self.locals.iter().rev().find(|local| local.name == name)
-    }
-
-    pub fn pattern(&mut self, pattern: Option<Node>, value: ExprId) {
-        pattern.into_iter().for_each(|pattern| (self.dialect.pattern)(self, pattern, value));
+        self.state.downcast_mut().expect("set above")
     }
 
     /// From here on, definitions belong to the namespace `name`. `specifier` is how the language imports it.
@@ -286,9 +331,9 @@ impl Walker {
         self.facts.package(name, self.here.scope);
     }
 
-    /// Keeps an annotation for the next definition or field.
-    pub fn note(&mut self, text: &str, line: u32) {
-        self.notes.push((text.to_owned(), line));
+    /// Keeps the annotation written as `node` for the next definition or field.
+    pub fn note(&mut self, text: &str, node: Node) {
+        self.notes.push(Note { text: text.to_owned(), line: node.line(), span: node.span() });
     }
 
     /// Keeps the annotations inside a declaration for the next definition or field.
@@ -300,14 +345,40 @@ impl Walker {
         self.notes.clear();
     }
 
+    /// Gives the waiting annotations to `def`, or to its field or parameter `field`.
     pub fn annotate(&mut self, def: DefId, field: &str) {
-        for (text, line) in std::mem::take(&mut self.notes) {
-            let name = last_name(text.split('(').next().unwrap_or_default().trim());
-            if field.is_empty() && self.dialect.tests.contains(&name) {
-                self.facts.def_mut(def).traits.add(crate::facts::Traits::TEST);
-            }
-            self.facts.annotate(def, field, &text, line);
+        if field.is_empty() {
+            self.decorate(def);
         }
+        for note in std::mem::take(&mut self.notes) {
+            self.facts.annotate(def, field, &note.text, note.line);
+        }
+    }
+
+    /// Records the waiting annotations as written on `def`.
+    fn decorate(&mut self, def: DefId) {
+        let Some(start) = self.notes.iter().map(|note| note.span.start).min() else { return };
+        let names: Vec<&str> = self.notes.iter().map(Note::name).collect();
+        let any_of = |marks: &[&str]| names.iter().any(|name| marks.contains(name));
+        let traits = Traits::empty().with(Traits::TEST, any_of(self.dialect.tests));
+        let traits = traits.with(Traits::SET_UP, any_of(self.dialect.set_up));
+        let decorators = self.facts.text(&names.join(" "));
+        // A variable's own initialiser takes in the annotations that lie inside its declaration.
+        let covered =
+            Some(self.def(def)).filter(|def| def.role == Role::Variable).map(|def| def.extent).unwrap_or_default();
+        for note in self.notes.iter().filter(|note| !covered.contains(note.span.start)) {
+            self.facts.initialise(Initialiser { owner: self.here.owner, span: note.span, holder: def });
+        }
+        let def = self.facts.def_mut(def);
+        def.traits |= traits;
+        def.decorators = decorators;
+        def.extent.start = def.extent.start.min(start);
+    }
+}
+
+impl Note {
+    fn name(&self) -> &str {
+        last_name(self.text.split('(').next().unwrap_or_default().trim())
     }
 }
 
@@ -315,9 +386,4 @@ impl Walker {
 pub fn last_name(path: &str) -> &str {
     let path = path.split(['<', '[']).find(|part| !part.is_empty()).unwrap_or_default();
     path.rsplit(['.', ':', ' ', '&', '*', '(']).next().unwrap_or(path)
-}
-
-/// For languages whose only patterns are names.
-pub fn plain_pattern(walker: &mut Walker, name: Node, value: ExprId) {
-    walker.variable(name.text(), value, name.start());
 }

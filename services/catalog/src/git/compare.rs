@@ -39,7 +39,7 @@ struct Changed {
 
 impl Changed {
     fn has_code(&self) -> bool {
-        sightline_syntax::language_of(&self.path).is_some() && !matches!(self.after, Version::Unread)
+        sightline_syntax::nature::may_name_code(&self.path) && !matches!(self.after, Version::Unread)
     }
 
     fn needed_objects(&self) -> impl Iterator<Item = &String> {

@@ -1,6 +1,7 @@
 //! Sources that are a ref of a git repository, read through a shallow mirror with the `git` program.
 
 mod checkout;
+mod companions;
 mod compare;
 mod history;
 mod mirror;
@@ -12,6 +13,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub use checkout::locked_worktrees;
+pub use companions::Histories;
 use mirror::{Access, Mirror};
 use remote::{Remote, Secrets, check_ref};
 use sightline_proto::catalog::{AddSourceRequest, Source};

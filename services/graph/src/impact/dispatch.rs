@@ -17,22 +17,34 @@ impl<'a> Walk<'a> {
     /// Reaches the callers of `overridden`. `step` comes from the override.
     pub fn dispatch(&mut self, overridden: &'a Node, step: &Step<'a>) {
         let by = NodeKey::of(&step.from);
-        if !self.dispatched.pairs.insert((overridden.key, by)) {
+        // Only in a class that is mixed with others does it matter which override led here.
+        let is_mixed = self.class_of(by).is_some_and(|class| self.index.overview().mixed.contains(&class));
+        if !is_mixed && self.dispatched.methods.contains(&overridden.key)
+            || !self.dispatched.pairs.insert((overridden.key, by))
+        {
             return;
         }
         let (is_first, mut mixed_in) = (self.dispatched.methods.insert(overridden.key), None);
         for site in self.depending_sites(overridden.key) {
             let may_dispatch = match site.resolution {
+                Resolution::Super if !is_mixed => false,
                 Resolution::Super => {
                     let classes = mixed_in.get_or_insert_with(|| self.mixed_in_with(self.class_of(by)));
                     self.class_of(site.other).is_some_and(|class| classes.contains(&class))
                 }
                 _ => is_first,
             };
-            if may_dispatch && (site.kind.is_call() || matches!(site.kind, EdgeKind::Reads | EdgeKind::References)) {
+            if may_dispatch
+                && (site.kind.is_call()
+                    || matches!(site.kind, EdgeKind::Reads | EdgeKind::Writes | EdgeKind::References))
+            {
                 let depth = step.depth.saturating_add(1);
-                self.push(site.other, Step { depth, standing: Standing::Reached, ..step.clone() });
+                self.reach(site, Step { depth, standing: Standing::Reached, ..step.clone() });
             }
+        }
+        // An interface may declare the route that its implementation serves.
+        for served in self.targets(overridden.key, &[EdgeKind::Handles]).filter(|_| is_first) {
+            self.push(served, Step { standing: Standing::Reached, verb: "is served by", ..step.clone() });
         }
         self.targets(overridden.key, &[EdgeKind::Overrides]).for_each(|further| self.push(further, step.clone()));
     }

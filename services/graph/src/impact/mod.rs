@@ -1,30 +1,39 @@
 //! What depends on a change.
 
-mod changes;
+mod assurance;
+mod callers;
 mod connect;
+mod crossing;
+mod diff;
 mod dispatch;
-mod layout;
+mod findings;
 mod overview;
 mod referents;
 mod report;
-mod routes;
 mod schema;
 mod seeds;
+mod tests;
 mod walk;
 
+pub use callers::called_by;
 pub use overview::Overview;
 use sightline_proto::graph::{ReachRequest, Reached};
 use sightline_proto::{Caller, Status};
 use walk::Walk;
 
 use crate::index::Index;
+use crate::live::Live;
 use crate::open::{Content, Opened};
 use crate::query::Cursor;
 use crate::{GraphService, Result};
 
 fn live_index(opened: &Opened) -> Result<&Index> {
+    Ok(&live(opened)?.index)
+}
+
+fn live(opened: &Opened) -> Result<&Live> {
     match &opened.content {
-        Content::Live { live, .. } => Ok(&live.index),
+        Content::Live { live, .. } => Ok(live),
         Content::File(_) => Err(Status::invalid_argument("this needs the live index; leave out `graph_path`")),
     }
 }
@@ -33,15 +42,23 @@ impl GraphService {
     pub async fn reach(&self, caller: &Caller, request: ReachRequest) -> Result<Reached> {
         let opened = self.open(caller, request.graph, Cursor { revision: request.revision, offset: 0 }).await?;
         let mut walk = Walk::new(opened.view(), live_index(&opened)?, u32::try_from(request.depth).unwrap_or(u32::MAX));
+        let mut words = Vec::new();
         for target in &request.targets {
-            walk.seed_target(target)?;
+            words.extend(walk.seed_target(target)?.zip(walk.sought.last().map(|sought| sought.word.clone())));
         }
         if !request.changes.is_empty() {
             tokio::task::block_in_place(|| walk.seed_changes(request.changes));
         }
         request.endpoints.iter().for_each(|endpoint| walk.seed_foreign_endpoint(endpoint));
+        request.crossings.into_iter().for_each(|crossing| walk.seed_crossing(crossing));
         request.confirmed.iter().for_each(|site| walk.seed_confirmed(site));
         walk.run();
-        Ok(walk.report(opened.basis.clone()))
+        let (mut reached, sought) = walk.report(opened.basis.clone());
+        self.assure(&caller.workspace, live(&opened)?, &mut reached, &sought).await?;
+        let occurs = |word: &str| reached.mentions.iter().any(|mention| mention.text.contains(word));
+        match words.into_iter().find(|(_, word)| !occurs(word)) {
+            Some((no_such_node, _)) => Err(no_such_node),
+            None => Ok(reached),
+        }
     }
 }

@@ -3,14 +3,14 @@
 use sightline_proto::Caller;
 use sightline_proto::graph::{LookUpRequest, Referent, Referents};
 use sightline_syntax::facts::{Datum, EdgeKind, Role};
+use sightline_syntax::layout::words;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::layout::words;
 use super::schema::Schema;
 use super::{Overview, live_index};
 use crate::code::Texts;
 use crate::link::SourceFile;
-use crate::model::{Node, NodeKey, Origin, Side, View};
+use crate::model::{Node, NodeKey, Side, View};
 use crate::query::Cursor;
 use crate::{GraphService, Result};
 
@@ -49,22 +49,18 @@ fn digest<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
 }
 
 fn digest_of_code(code: &str, file: &SourceFile) -> String {
-    digest(words(code, file.language.map_or("", |language| language.name())).into_iter().map(|(_, word)| word))
-}
-
-fn file_of(node: &Node) -> Option<&SourceFile> {
-    if let Origin::Source(file, _) = &node.origin { Some(file) } else { None }
+    digest(words(code, file.layout()).into_iter().map(|(_, word)| word))
 }
 
 fn code_fingerprint(node: &Node, texts: &Texts) -> Option<String> {
-    let file = file_of(node)?;
+    let file = node.file()?;
     Some(digest_of_code(if node.role() == Role::File { texts.of_file(&file.path) } else { texts.code(node) }, file))
 }
 
 /// The lines where migrations and models declare `datum`.
 fn declarations<'a>(view: View<'a>, datum: &Datum) -> Vec<(&'a SourceFile, u32)> {
     let sites = view.sites(NodeKey::of(&datum.to_string()), Side::In).filter(|site| site.kind == EdgeKind::MapsTo);
-    sites.filter_map(|site| Some((file_of(view.graph.node(site.other)?)?, site.line))).collect()
+    sites.filter_map(|site| Some((view.graph.node(site.other)?.file()?, site.line))).collect()
 }
 
 /// Of a table, its columns; of a column, its declarations and how often it was altered.
@@ -90,7 +86,7 @@ impl GraphService {
         let mut files = Vec::new();
         for (_, meaning) in found.iter().filter(|_| request.fingerprints) {
             match meaning {
-                Meaning::Code(node) => files.extend(file_of(node)),
+                Meaning::Code(node) => files.extend(node.file()),
                 Meaning::Data(datum) => files.extend(declarations(view, datum).into_iter().map(|(file, _)| file)),
                 Meaning::Several | Meaning::Gone(_) => {}
             }

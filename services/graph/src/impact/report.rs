@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use sightline_proto::graph::{Basis, Reached, Symbol, TableUse, UnresolvedSite};
+use sightline_proto::graph::{self, Basis, Mention, Reached, Symbol, TableUse};
 use sightline_syntax::facts::{ANY, Datum, EdgeKind, NodeKind, Role};
 
-use super::walk::{Standing, Step, Walk};
+use super::callers::called_by;
+use super::walk::{Concern, Standing, Step, Walk};
+use crate::mentions::Sought;
 use crate::model::{Node, NodeKey, Origin, Side};
-
-const MAX_CANDIDATES: usize = 50;
 
 pub fn symbol(node: &Node) -> Symbol {
     let (line, line_end) = node.lines();
@@ -18,42 +18,77 @@ pub fn symbol(node: &Node) -> Symbol {
 }
 
 impl<'a> Walk<'a> {
-    pub fn report(mut self, mut basis: Basis) -> Reached {
+    /// The answer so far, and the words whose mentions complete it.
+    pub fn report(mut self, mut basis: Basis) -> (Reached, Vec<Sought>) {
         let mut visited: Vec<(&Step<'a>, &Node)> =
             self.steps.iter().filter_map(|(key, step)| Some((step, self.view.graph.node(*key)?))).collect();
         visited.sort_by_cached_key(|(step, node)| {
-            (step.depth, node.is_in_tests(), node.role() == Role::File, node.path(), node.lines().0, &node.id)
+            (step.depth, step.concern, node.is_in_tests(), node.path(), node.lines().0, &node.id)
         });
         let mut reached = Reached { beyond_depth: self.beyond.len() as u64, ..Reached::default() };
+        let mut sought = std::mem::take(&mut self.sought);
         for (step, node) in &visited {
-            let is_test = matches!(&node.origin, Origin::Source(file, def) if file.facts.is_test(&file.path, *def));
             if step.standing == Standing::Seed {
-                reached.seeds.push(self.describe(node, step));
+                let (called_by, change) =
+                    (called_by(self.index, self.view, node), self.changes.get(&node.key).cloned());
+                reached.seeds.push(Symbol { called_by, change, ..self.describe(node, step) });
+                let is_column =
+                    self.targets(node.key, &[EdgeKind::MapsTo]).next().is_some() && node.role() != Role::Class;
+                let words = Sought::of(node).into_iter().filter(|_| step.concern != Concern::Added);
+                sought.extend(
+                    words.map(|one| Sought { travels: one.travels || is_column && !step.from.is_empty(), ..one }),
+                );
             }
-            if is_test {
+            if node.is_test() {
                 reached.tests.push(self.describe(node, step));
-            } else if let Some(routes) = self.index.overview().routes.endpoints.get(&node.key) {
+            } else if let Some(routes) = self.index.contracts.endpoints.get(&node.key) {
                 reached
                     .endpoints
                     .extend(routes.iter().map(|route| Symbol { name: route.clone(), ..self.describe(node, step) }));
-            } else if step.standing == Standing::Reached && step.depth <= self.limit {
+            } else if step.standing == Standing::Reached
+                && step.depth <= self.limit
+                && node.kind != NodeKind::ApiEndpoint
+            {
                 reached.affected.push(self.describe(node, step));
             }
         }
-        reached.tables = self.tables(visited.iter().map(|(_, node)| *node));
-
-        let is_callable = |node: &Node| matches!(node.role(), Role::Function | Role::Class) && !node.is_constructor();
-        let callable = || visited.iter().filter(|(step, node)| is_callable(node) && step.depth < self.limit.max(1));
-        let names: BTreeSet<&str> = callable().map(|(_, node)| &*node.name).collect();
-        reached.unresolved_sites = names.iter().map(|name| self.view.graph.gaps_named(name)).sum();
-        reached.candidates =
-            self.candidates(&callable().filter(|(step, _)| step.depth == 0).map(|(_, node)| &*node.name).collect());
+        reached.tables = self.tables(&visited);
+        reached.untested = self.untested();
+        // A seed's unresolved names are its mentions in code, which are counted with those.
+        let onward = visited.iter().filter(|(step, node)| {
+            step.standing != Standing::Seed && step.depth < self.limit && !node.is_constructor()
+        });
+        let calls = onward
+            .flat_map(|(_, node)| self.view.calls_that_may_reach(node))
+            .filter(|(caller, _)| !self.steps.contains_key(&caller.key));
+        reached.unresolved_sites = calls.map(|(caller, line)| (caller.key, line)).collect::<BTreeSet<_>>().len() as u64;
+        self.imports.sort_unstable();
+        self.imports.dedup();
+        let import = |(file, line, name): &(&str, u32, &str)| Mention {
+            file: (*file).to_owned(),
+            line: *line,
+            kind: "import".to_owned(),
+            name: (*name).to_owned(),
+            ..Mention::default()
+        };
+        reached.imports = self.imports.iter().map(import).collect();
+        self.findings.sort_by(|a, b| (&a.file, a.line, &a.message).cmp(&(&b.file, b.line, &b.message)));
+        self.findings.dedup();
 
         self.absent_seeds.sort_by(|a, b| a.id.cmp(&b.id));
         self.absent_seeds.dedup_by(|a, b| a.id == b.id);
         reached.seeds.append(&mut self.absent_seeds);
         basis.warnings.append(&mut self.warnings);
-        Reached { basis: Some(basis), ..reached }
+        (
+            Reached {
+                basis: Some(basis),
+                findings: self.findings,
+                crossings: self.crossed.into_values().collect(),
+                still_provided: self.still_provided,
+                ..reached
+            },
+            sought,
+        )
     }
 
     fn describe(&self, node: &Node, step: &Step<'_>) -> Symbol {
@@ -66,6 +101,13 @@ impl<'a> Walk<'a> {
         let mut described =
             Symbol { depth: step.depth, via: format!("{} {from}", step.verb).trim().to_owned(), from, ..symbol(node) };
         described.mentions = self.index.overview().mentions(node);
+        let mut uses: Vec<_> =
+            self.uses.get(&node.key).into_iter().flatten().filter(|it| it.depth <= step.depth.max(1)).collect();
+        // A line that both reads and writes is said to write.
+        uses.sort_by_key(|it| (it.line, it.verb != "writes", it.verb));
+        uses.dedup_by_key(|it| it.line);
+        described.uses =
+            uses.iter().map(|it| graph::Use { line: it.line, verb: it.verb.to_owned(), text: String::new() }).collect();
         if let Origin::Library = node.origin {
             let declarations = self.view.sites(node.key, Side::In).filter(|site| site.kind == EdgeKind::MapsTo);
             let declared = declarations
@@ -79,7 +121,8 @@ impl<'a> Walk<'a> {
         described
     }
 
-    fn tables(&self, nodes: impl Iterator<Item = &'a Node>) -> Vec<TableUse> {
+    /// The tables that the seeds are or use, each with those who use it among all that was reached.
+    fn tables(&self, visited: &[(&Step<'a>, &Node)]) -> Vec<TableUse> {
         let mut tables = BTreeMap::<String, TableUse>::new();
         let table_of =
             |node: NodeKey| Datum::parse(self.view.id(node)).map(|datum| datum.table).filter(|table| table != ANY);
@@ -90,14 +133,19 @@ impl<'a> Walk<'a> {
         let tables_behind = |node: NodeKey| {
             [node].into_iter().chain(mapped(node)).chain(mapped(node).flat_map(mapped)).filter_map(table_of)
         };
-        for node in nodes.filter(|node| !node.is_in_tests()) {
-            tables_behind(node.key).for_each(|table| _ = tables.entry(table).or_default());
+        for (step, node) in visited.iter().filter(|(_, node)| !node.is_in_tests()) {
+            if step.depth == 0 {
+                tables_behind(node.key).for_each(|table| _ = tables.entry(table).or_default());
+            }
             for site in self
                 .view
                 .sites(node.key, Side::Out)
                 .filter(|site| matches!(site.kind, EdgeKind::Reads | EdgeKind::Writes))
             {
-                for table in tables_behind(site.other) {
+                for table in tables_behind(site.other)
+                    .filter(|table| step.depth == 0 || tables.contains_key(table))
+                    .collect::<Vec<_>>()
+                {
                     let usage = tables.entry(table).or_default();
                     let users = if site.kind == EdgeKind::Reads { &mut usage.read_by } else { &mut usage.written_by };
                     users.extend((users.last().map(String::as_str) != Some(&node.id)).then(|| node.id.to_string()));
@@ -113,22 +161,5 @@ impl<'a> Walk<'a> {
                 ..usage
             })
             .collect()
-    }
-
-    fn candidates(&self, names: &BTreeSet<&str>) -> Vec<UnresolvedSite> {
-        if names.iter().all(|name| self.view.graph.gaps_named(name) == 0) {
-            return Vec::new();
-        }
-        let named = self.view.graph.all_gaps().filter(|(_, gap)| names.contains(&*gap.name));
-        let mut sites: Vec<(&Node, u32, &str)> =
-            named.filter_map(|(node, gap)| Some((self.view.graph.node(node)?, gap.line, &*gap.name))).collect();
-        sites.sort_by_key(|(node, line, name)| (node.path(), *line, *name));
-        let site = |(node, line, name): (&Node, u32, &str)| UnresolvedSite {
-            id: node.id.to_string(),
-            file: node.path().to_owned(),
-            line,
-            name: name.to_owned(),
-        };
-        sites.into_iter().take(MAX_CANDIDATES).map(site).collect()
     }
 }

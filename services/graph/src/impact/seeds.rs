@@ -1,17 +1,28 @@
 //! Turns what a request names into the start of a walk.
 
-use sightline_proto::Status;
 use sightline_proto::graph::{Symbol, UnresolvedSite};
-use sightline_syntax::facts::{ANY, Datum, DefId, EdgeKind, NodeKind, Role};
+use sightline_proto::{Code, Status};
+use sightline_syntax::facts::{ANY, Datum, DefId, EdgeKind, NodeKind, Role, Traits};
 
 use super::report::symbol;
-use super::walk::{Standing, Step, Walk, verb};
+use super::walk::{Concern, Standing, Step, Walk, verb};
 use crate::Result;
+use crate::mentions::{Sought, is_word};
 use crate::model::{Node, NodeKey, Origin, Side};
 use crate::query::resolve;
 
 pub fn seed(verb: &'static str) -> Step<'static> {
-    Step { depth: 0, standing: Standing::Seed, verb, from: "".into() }
+    Step::seed(verb, Concern::Signature)
+}
+
+pub fn near_matches<'a>(known: impl Iterator<Item = &'a str>, asked: &str) -> String {
+    let mut near: Vec<&str> = known.collect();
+    near.sort_by_cached_key(|id| (strsim::osa_distance(id, asked), *id));
+    if near.is_empty() {
+        "the source has none of this kind".to_owned()
+    } else {
+        format!("near matches: {}", near[..near.len().min(6)].join(", "))
+    }
 }
 
 fn node_of(datum: &Datum) -> NodeKey {
@@ -19,12 +30,20 @@ fn node_of(datum: &Datum) -> NodeKey {
 }
 
 impl<'a> Walk<'a> {
-    pub fn seed_target(&mut self, target: &str) -> Result<()> {
+    /// Gives the error to report if the target is no node and turns out not to occur in the text either.
+    pub fn seed_target(&mut self, target: &str) -> Result<Option<Status>> {
         let target = target.trim().trim_start_matches("./");
         if let Some(datum) = Datum::parse(target) {
             self.check_datum(&datum)?;
             self.seed_datum(&datum, seed(""));
-            return Ok(());
+            return Ok(None);
+        }
+        if self.seed_contract(target)? {
+            return Ok(None);
+        }
+        if let Some(node) = self.node_at(target) {
+            self.seed_whole(node);
+            return Ok(None);
         }
         let folder = format!("{}/", target.trim_end_matches('/'));
         let files = self
@@ -38,12 +57,31 @@ impl<'a> Walk<'a> {
             files.map(|(_, file)| file.node(DefId::default())).collect()
         };
         let nodes = if files.is_empty() {
-            vec![resolve(self.view, target)?]
+            match resolve(self.view, target) {
+                Ok(node) => vec![node],
+                Err(error) if error.code() == Code::NotFound && !target.contains("::") && target.contains(is_word) => {
+                    self.sought.push(Sought::word(sightline_syntax::paths::file_name(target)));
+                    return Ok(Some(error));
+                }
+                Err(error) => return Err(error),
+            }
         } else {
             files.iter().filter_map(|key| self.view.graph.node(*key)).collect()
         };
         nodes.into_iter().for_each(|node| self.seed_whole(node));
-        Ok(())
+        Ok(None)
+    }
+
+    /// The innermost definition at `PATH:LINE`.
+    fn node_at(&self, target: &str) -> Option<&'a Node> {
+        let (path, line) = target.rsplit_once(':')?;
+        let (file, line) = (self.index.project.get(self.index.project.find(path)?), line.parse::<u32>().ok()?);
+        let around = file.nodes.iter().filter_map(|key| self.view.graph.node(*key)).filter(|node| {
+            node.role() != Role::Resource
+                && !node.has(Traits::LAMBDA)
+                && (node.lines().0..=node.lines().1).contains(&line)
+        });
+        around.min_by_key(|node| (node.role() == Role::File, node.lines().1 - node.lines().0))
     }
 
     /// A node with all that it contains.
@@ -51,10 +89,7 @@ impl<'a> Walk<'a> {
         self.push(node.key, seed(""));
         let Origin::Source(file, def) = &node.origin else { return };
         let facts = &file.facts;
-        let is_inside = |inner: &DefId| {
-            std::iter::successors(Some(*inner), |def| (def.0 > 0).then(|| facts.def(*def).parent))
-                .any(|outer| outer == *def)
-        };
+        let is_inside = |inner: &DefId| facts.outwards(*inner).any(|outer| outer == *def);
         for inner in facts.def_ids().filter(is_inside) {
             let is_listed =
                 node.role() == Role::File && facts.def(inner).parent == *def && facts.def(inner).role != Role::Resource;
@@ -67,7 +102,9 @@ impl<'a> Walk<'a> {
                     if is_listed { seed("") } else { Step { standing: Standing::Passed, ..seed("") } },
                 );
             }
-            if matches!(facts.def(inner).kind, NodeKind::Table | NodeKind::View | NodeKind::Column) {
+            if matches!(facts.def(inner).kind, NodeKind::Table | NodeKind::View | NodeKind::Column)
+                || inner == *def && node.kind == NodeKind::Field
+            {
                 let view = self.view;
                 let declared = view.sites(file.node(inner), Side::Out).filter(|site| site.kind == EdgeKind::MapsTo);
                 declared
@@ -87,69 +124,64 @@ impl<'a> Walk<'a> {
         if let Some(fate) = schema.gone.get(datum) {
             self.warnings.push(format!("{datum} was {fate}; what is listed still uses the old name"));
         } else if !is_mentioned(datum) && !in_a_join {
-            let known = self
-                .view
-                .graph
-                .nodes()
-                .filter(|node| matches!(node.origin, Origin::Library) && node.kind != NodeKind::ExternalLibrary);
-            let mut near: Vec<&str> = known.map(|node| &*node.id).filter(|id| !id.contains(ANY)).collect();
-            near.sort_by_cached_key(|id| (strsim::osa_distance(id, &datum.to_string()), *id));
-            let hint = if near.is_empty() {
+            let known = self.view.graph.nodes().filter(|node| {
+                matches!((&node.origin, node.kind), (Origin::Library, NodeKind::Table | NodeKind::Column))
+            });
+            let known: Vec<&str> = known.map(|node| &*node.id).filter(|id| !id.contains(ANY)).collect();
+            let hint = if known.is_empty() {
                 "the source names no tables".to_owned()
             } else {
-                format!("near matches: {}", near[..near.len().min(6)].join(", "))
+                near_matches(known.into_iter(), &datum.to_string())
             };
             return Err(Status::not_found(format!("there is no {datum}; {hint}")));
         }
         Ok(())
     }
 
-    /// A column is also used by `SELECT *`, by the table's models, and by joins that do not say whose column they mean.
+    /// A column is also used through its fields, by `SELECT *`, and by joins that do not say whose column they mean.
     pub fn seed_datum(&mut self, datum: &Datum, step: Step<'a>) {
         let (view, key, table) = (self.view, node_of(datum), node_of(&Datum::table(&datum.table)));
         if view.graph.node(key).is_none() && step.standing == Standing::Seed {
             self.absent_seeds.push(Symbol { via: step.verb.to_owned(), ..symbol(&Node::shared(&datum.to_string())) });
         }
-        let next = |verb| Step {
-            depth: step.depth.saturating_add(1),
-            standing: Standing::Reached,
-            verb,
-            from: datum.to_string().into(),
-        };
+        let next = |verb| step.onward(datum.to_string(), 1, verb);
         self.push(key, step.clone());
         let Some(column) = &datum.column else { return };
         let uses_table = |node: NodeKey| view.sites(node, Side::Out).any(|site| site.other == table);
         let unqualified =
             view.sites(node_of(&Datum::column(ANY, column)), Side::In).filter(|site| uses_table(site.other));
         for site in view.sites(node_of(&Datum::column(&datum.table, ANY)), Side::In).chain(unqualified) {
-            self.push(site.other, next(verb(site.kind).unwrap_or("uses")));
+            self.reach(site, next(verb(site.kind).unwrap_or("uses")));
         }
         let mappers = |node: NodeKey| {
             view.sites(node, Side::In).filter(|site| site.kind == EdgeKind::MapsTo).map(|site| site.other)
         };
-        let models = mappers(table).chain(mappers(table).flat_map(mappers));
-        for model in models.filter(|node| view.graph.node(*node).is_some_and(|node| node.role() != Role::Resource)) {
-            self.push(model, next("maps to"));
-        }
-    }
-
-    pub fn seed_foreign_endpoint(&mut self, endpoint: &Symbol) {
-        let step = Step {
-            depth: endpoint.depth.saturating_add(1),
-            standing: Standing::Reached,
-            verb: "requests (inferred)",
-            from: endpoint.id.clone().into(),
+        let nodes = |keys: Vec<NodeKey>| {
+            keys.into_iter().filter_map(|key| view.graph.node(key)).filter(|node| node.role() != Role::Resource)
         };
-        for request in self.index.overview().routes.requests_to(&endpoint.name) {
-            self.requesters(request, step.clone());
+        let fields: Vec<&Node> = nodes(mappers(key).collect()).filter(|node| node.role() != Role::Class).collect();
+        for field in &fields {
+            self.push(field.key, Step { standing: step.standing, ..step.onward(datum.to_string(), 0, "maps to") });
+        }
+        if step.standing == Standing::Seed
+            && step.verb.is_empty()
+            && fields.iter().all(|field| !field.name.eq_ignore_ascii_case(column))
+        {
+            self.sought.push(Sought::word(column));
+        }
+        // A model whose fields are not known may use the column anywhere.
+        for model in nodes(mappers(table).chain(mappers(table).flat_map(mappers)).collect()) {
+            if fields.is_empty() && model.role() != Role::Variable {
+                self.push(model.key, next("maps to"))
+            } else {
+                self.list(model, next("maps to"))
+            }
         }
     }
 
     pub fn seed_confirmed(&mut self, site: &UnresolvedSite) {
-        let verb = "calls (says the language server)";
-        self.push(
-            NodeKey::of(&site.id),
-            Step { depth: 1, standing: Standing::Reached, verb, from: site.name.clone().into() },
-        );
+        let step = seed("").onward(site.name.clone(), 1, "calls (says the language server)");
+        self.note_use(NodeKey::of(&site.id), site.line, &step);
+        self.push(NodeKey::of(&site.id), step);
     }
 }

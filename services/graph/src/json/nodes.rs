@@ -55,7 +55,7 @@ fn from_facts(mut node: wire::Node, file: &SourceFile, id: DefId) -> wire::Node 
             (Some(cell.index), Some(cell.lines.0), Some(cell.lines.1));
     }
     node.signature = Some(signature(file, def));
-    node.side_effects = Some(def.side_effects.names().into_iter().map(str::to_owned).collect::<Vec<_>>())
+    node.side_effects = Some(def.side_effects.iter_names().map(|(name, _)| name.to_owned()).collect::<Vec<_>>())
         .filter(|names| !names.is_empty())
         .unwrap_or(node.side_effects);
     if let Some(errors) = &def.errors {
@@ -68,7 +68,8 @@ fn from_facts(mut node: wire::Node, file: &SourceFile, id: DefId) -> wire::Node 
             silent_fail: errors.silent_fail,
         });
     }
-    let (complexity, is_test) = (Some(def.complexity), Some(facts.is_test(&file.path, id)));
+    let (complexity, is_test) =
+        (Some(def.complexity).filter(|_| def.role != Role::Variable), Some(facts.is_test(&file.path, id)));
     node.metadata =
         Some(wire::NodeMetadata { complexity, is_test, doc: written(facts, def.doc), ..wire::NodeMetadata::default() });
     node
@@ -81,7 +82,7 @@ fn written(facts: &Facts, text: Text) -> Option<String> {
 fn signature(file: &SourceFile, def: &Def) -> wire::Signature {
     let facts = &file.facts;
     let constructor =
-        facts.bindings(def.scope, file.rules().constructor()).last().map(|binding| facts.expr(binding.value));
+        facts.bindings(def.scope, file.semantics.constructor).last().map(|binding| facts.expr(binding.value));
     let parameters = match (def.role, constructor) {
         (Role::Class, Some(Expr::Def(constructor))) => &facts.def(constructor).parameters,
         _ => &def.parameters,
@@ -94,6 +95,7 @@ fn signature(file: &SourceFile, def: &Def) -> wire::Signature {
         }
         (Role::Function, None) => ("unknown".to_owned(), true),
         (Role::File, _) => ("module".to_owned(), false),
+        (Role::Variable, _) => ("unknown".to_owned(), true),
         (Role::Class | Role::Resource, _) => (facts.text(def.name).to_owned(), false),
     };
     wire::Signature {

@@ -7,7 +7,7 @@ use sightline_syntax::facts::{EdgeKind, NodeKind};
 
 use super::nodes::take_gaps;
 use crate::link::Link;
-use crate::model::{EdgeKey, Evidence, Graph, Node, NodeKey, Origin, Resolution, Runtime, RuntimeSource, View};
+use crate::model::{EdgeKey, Evidence, Graph, Node, NodeKey, Origin, Resolution, Runtime, RuntimeSource, Tie, View};
 
 #[derive(Deserialize)]
 #[serde(expecting = "an object with `nodes` and `edges`")]
@@ -55,7 +55,10 @@ impl Loaded {
             return Err(format!("the node named `{}` has no id", node.name));
         }
         let key = NodeKey::of(&node.id);
-        node.metadata.iter_mut().flat_map(take_gaps).for_each(|gap| self.graph.add_gap(key, gap));
+        for gap in node.metadata.iter_mut().flat_map(take_gaps) {
+            let form = gap.kind.form();
+            self.graph.add_gap(key, gap, Some(form));
+        }
         self.graph.add_node(Node {
             key,
             id: node.id.as_str().into(),
@@ -72,7 +75,7 @@ impl Loaded {
         let (from, to, resolution) =
             (NodeKey::of(&edge.from), NodeKey::of(&edge.to), Resolution::parse(edge.resolution.as_deref()));
         for line in if edge.lines.is_empty() { vec![0] } else { edge.lines } {
-            self.graph.add_edge(Link { from, to, kind, resolution, line }, FileId(0));
+            self.graph.add_edge(Link { from, to, kind, resolution, tie: Tie::Named, line }, FileId(0));
         }
         let metadata = edge.metadata.unwrap_or_default();
         let source = RuntimeSource::parse(&metadata.source);

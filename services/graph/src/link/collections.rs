@@ -1,6 +1,8 @@
 //! What lists, maps and iterators hold.
 
-use sightline_syntax::facts::{Accessor, Argument, Expr, Protocol};
+use sightline_syntax::FileId;
+use sightline_syntax::facts::{Accessor, Argument, Expr, Protocol, Space};
+use sightline_syntax::semantics::member;
 
 use super::evaluate::Evaluator;
 use super::value::*;
@@ -9,13 +11,36 @@ use super::value::*;
 const MAX_WRITTEN_ITEMS: usize = 32;
 
 impl<'p> Evaluator<'p> {
-    pub fn index(&mut self, value: Value, key: &Values) -> Values {
-        match value {
+    pub fn index(&mut self, file: FileId, value: Value, key: &Values) -> Values {
+        let semantics = self.semantics(file);
+        let named = match (&key[..], value) {
+            ([Value::Str(written, name)], _) if semantics.index_names_member => {
+                self.member_value(file, value, self.facts(*written).text(*name), Space::Value)
+            }
+            // A tuple struct's fields are named by their positions.
+            ([Value::Int(position)], Value::Instance(..)) => {
+                self.member_value(file, value, &position.to_string(), Space::Value)
+            }
+            _ => None,
+        };
+        named.unwrap_or_else(|| match value {
             Value::Collection(collection) => self.bounded(|this| this.item(collection, key)),
-            Value::Instance(..) => self.protocol_result(value, Protocol::Index),
-            // A generic class with its type arguments.
-            Value::Class(_) | Value::External(_, Shape::Class) | Value::Builtin | Value::Resource(_) => value.into(),
-            Value::Plain | Value::Str(..) => Value::Plain.into(),
+            Value::Instance(..) | Value::Record(..) => self
+                .member_value(file, value, member::AT, Space::Value)
+                .unwrap_or_else(|| self.protocol_result(file, value, Protocol::Index)),
+            Value::Class(_) | Value::Function(..) | Value::External(_, Shape::Class)
+                if semantics.index_applies_types =>
+            {
+                value.into()
+            }
+            Value::Resource(_) => value.into(),
+            other => self.part_of_plain(file, other),
+        })
+    }
+
+    fn part_of_plain(&self, file: FileId, whole: Value) -> Values {
+        match whole {
+            Value::Plain | Value::Str(..) if self.semantics(file).plain_data_stays_plain => Value::Plain.into(),
             Value::Nothing => Values::default(),
             _ => Value::Unknown.into(),
         }
@@ -27,10 +52,10 @@ impl<'p> Evaluator<'p> {
         let position = if let [Value::Int(position)] = key[..] { Some(position) } else { None };
         match (view, facts.expr(expr), position) {
             (View::Entry, _, Some(0)) => {
-                self.element(Value::Collection(Collection { view: View::Itself, ..collection }))
+                self.element(context.file, Value::Collection(Collection { view: View::Itself, ..collection }))
             }
             (View::Entry, ..) => self.any_value(collection),
-            (View::Values | View::Entries, ..) => self.element(Value::Collection(collection)),
+            (View::Values | View::Entries, ..) => self.element(context.file, Value::Collection(collection)),
             (_, Expr::Sequence(items), Some(position))
                 if facts.list(items).iter().all(|item| matches!(item, Argument::Positional(_))) =>
             {
@@ -46,7 +71,7 @@ impl<'p> Evaluator<'p> {
             }
             (_, Expr::Slice { of, start, .. }, Some(position @ 0..)) => {
                 let shifted = Value::Int(position.saturating_add_unsigned(start)).into();
-                self.evaluate(context, of).flat_map(|whole| self.index(whole, &shifted))
+                self.evaluate(context, of).flat_map(|whole| self.index(context.file, whole, &shifted))
             }
             (_, Expr::Mapping(entries), _) if is_literal(key) => {
                 let mut found = Values::default();
@@ -65,7 +90,7 @@ impl<'p> Evaluator<'p> {
                 if may_match && is_literal(&written) && written.len() == 1 && key.len() == 1 {
                     return new;
                 }
-                self.evaluate(context, of).flat_map(|before| self.index(before, key)).with(new)
+                self.evaluate(context, of).flat_map(|before| self.index(context.file, before, key)).with(new)
             }
             _ => self.any_value(collection),
         }
@@ -85,11 +110,13 @@ impl<'p> Evaluator<'p> {
         let any_key = Value::Unknown.into();
         let written = match facts.expr(expr) {
             Expr::Many(value) | Expr::ManyByKey { value, .. } => return self.evaluate(context, value),
-            Expr::Slice { of, .. } => return self.evaluate(context, of).flat_map(|whole| self.index(whole, &any_key)),
+            Expr::Slice { of, .. } => {
+                return self.evaluate(context, of).flat_map(|whole| self.index(context.file, whole, &any_key));
+            }
             Expr::WithItem { of, value, .. } => {
                 return self
                     .evaluate(context, of)
-                    .flat_map(|before| self.index(before, &any_key))
+                    .flat_map(|before| self.index(context.file, before, &any_key))
                     .with(self.evaluate(context, value));
             }
             Expr::Mapping(entries) => {
@@ -97,7 +124,7 @@ impl<'p> Evaluator<'p> {
             }
             Expr::Sequence(items) => facts.list(items).iter().fold(Values::default(), |all, item| match *item {
                 Argument::Spread(inner) => {
-                    all.with(self.evaluate(context, inner).flat_map(|inner| self.element(inner)))
+                    all.with(self.evaluate(context, inner).flat_map(|inner| self.element(context.file, inner)))
                 }
                 other => all.with(self.evaluate(context, other.value())),
             }),
@@ -108,18 +135,41 @@ impl<'p> Evaluator<'p> {
     }
 
     /// What iterating over `value` gives.
-    pub fn element(&mut self, value: Value) -> Values {
+    pub fn element(&mut self, file: FileId, value: Value) -> Values {
         self.bounded(|this| match value {
             Value::Collection(collection) => this.collection_element(collection),
             Value::Generator(call) => this.yielded(call),
-            Value::Instance(..) => this.protocol_result(value, Protocol::Iterate).flat_map(|iterator| match iterator {
-                Value::Instance(..) => this.protocol_result(iterator, Protocol::Next),
-                other => this.element(other),
-            }),
-            Value::Plain | Value::Str(..) => Value::Plain.into(),
-            Value::Nothing => Values::default(),
-            _ => Value::Unknown.into(),
+            Value::Instance(..) | Value::Record(..) => {
+                this.member_value(file, value, member::ITEM, Space::Value).unwrap_or_else(|| {
+                    this.protocol_result(file, value, Protocol::Iterate).flat_map(|iterator| match iterator {
+                        Value::Instance(..) => this.protocol_result(file, iterator, Protocol::Next),
+                        other => this.element(file, other),
+                    })
+                })
+            }
+            other => this.part_of_plain(file, other),
         })
+    }
+
+    /// What entering `value` as a context manager gives.
+    pub fn entered(&mut self, file: FileId, value: Value) -> Values {
+        match value {
+            Value::Instance(..) => match self.protocol_result(file, value, Protocol::Enter) {
+                entered if entered[..] == [Value::Unknown] => self.protocol_result(file, value, Protocol::EnterAsync),
+                entered => entered,
+            },
+            Value::Generator(_) | Value::Collection(_) => self.element(file, value),
+            other => other.into(),
+        }
+    }
+
+    /// What awaiting or unwrapping `value` gives.
+    pub fn unwrapped(&mut self, file: FileId, value: Value) -> Values {
+        match value {
+            Value::Instance(..) => self.member_value(file, value, member::VALUE, Space::Value).unwrap_or(value.into()),
+            Value::External(..) | Value::Foreign(_) => Value::Unknown.into(),
+            other => other.into(),
+        }
     }
 
     fn collection_element(&mut self, collection: Collection) -> Values {
@@ -131,7 +181,7 @@ impl<'p> Evaluator<'p> {
                 .evaluate_all(context, facts.list(entries).iter().step_by(2).map(|key| key.value()))
                 .with(Value::Unknown),
             (View::Itself, Expr::WithItem { of, key, .. }) if key != Default::default() => {
-                self.evaluate(context, of).flat_map(|before| self.element(before))
+                self.evaluate(context, of).flat_map(|before| self.element(context.file, before))
             }
             _ => self.any_value(collection),
         }
@@ -148,7 +198,7 @@ impl<'p> Evaluator<'p> {
                     Some(self.evaluate(caller, self.facts(caller.file).list(list).get(index)?.value()))
                 };
                 let (key, fallback) = (argument(0).unwrap_or(Value::Unknown.into()), argument(1).unwrap_or_default());
-                return self.index(Value::Collection(collection), &key).with(fallback);
+                return self.index(collection.context.file, Value::Collection(collection), &key).with(fallback);
             }
         };
         Value::Collection(Collection { view, ..collection }).into()

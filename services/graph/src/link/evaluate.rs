@@ -4,12 +4,13 @@ use std::hash::Hash;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use sightline_syntax::facts::{Def, Expr, ExprId, Protocol, Role, Text};
-use sightline_syntax::{Facts, FileId, Module, Rules};
+use sightline_syntax::facts::{Def, Expr, ExprId, List, Role, Space, Traits};
+use sightline_syntax::semantics::Semantics;
+use sightline_syntax::{Facts, FileId, Rules};
 
 use super::classes::Ancestry;
-use super::project::{Project, Recorder};
-use super::typed::Memory;
+use super::lookup::Lookups;
+use super::project::{Recorder, Revision};
 use super::value::*;
 
 /// Expressions evaluated for one site.
@@ -43,35 +44,24 @@ impl<T: Clone + Eq + Hash> Interner<T> {
 
 pub struct Evaluator<'p> {
     pub manifest: Recorder<'p>,
-    /// An entry is empty while it is being worked out, which ends cycles.
-    known: FxHashMap<(Context, ExprId, Space), Values>,
+    /// Values, and with a space, what names were found to mean. An entry is empty while it is being worked out, which
+    /// ends cycles.
+    known: FxHashMap<(Context, ExprId, Option<Space>), Values>,
     frames: Interner<Frame>,
-    /// Each with a file that imports it, whose language's rules apply.
-    pub modules: Vec<(Module, FileId)>,
-    pub module_numbers: FxHashMap<(Module, Option<FileId>), u32>,
-    pub memory: Memory,
-    pub imports: FxHashMap<(FileId, Text), u32>,
-    pub externals: Interner<String>,
+    pub lookups: Lookups,
     pub ancestries: FxHashMap<DefRef, Rc<Ancestry>>,
-    /// The modules whose wildcard imports are being searched.
-    pub searching: Vec<FileId>,
     fuel: u32,
     nesting: u32,
 }
 
 impl<'p> Evaluator<'p> {
-    pub fn new(project: &'p Project) -> Evaluator<'p> {
+    pub fn new(revision: Revision<'p>) -> Evaluator<'p> {
         Evaluator {
-            manifest: Recorder::new(project),
+            manifest: Recorder::new(revision),
             known: FxHashMap::default(),
             frames: Interner::default(),
-            modules: Vec::new(),
-            module_numbers: FxHashMap::default(),
-            memory: Memory::default(),
-            imports: FxHashMap::default(),
-            externals: Interner::default(),
+            lookups: Lookups::default(),
             ancestries: FxHashMap::default(),
-            searching: Vec::new(),
             fuel: FUEL,
             nesting: 0,
         }
@@ -93,6 +83,14 @@ impl<'p> Evaluator<'p> {
         self.manifest.read(file).rules()
     }
 
+    pub fn semantics(&self, file: FileId) -> &'static Semantics {
+        self.manifest.read(file).semantics
+    }
+
+    pub fn name_of(&self, def: DefRef) -> &'p str {
+        self.facts(def.file).name(def.def)
+    }
+
     pub fn enter(&mut self, frame: Frame) -> FrameId {
         FrameId(self.frames.intern(frame) + 1)
     }
@@ -110,28 +108,44 @@ impl<'p> Evaluator<'p> {
     }
 
     /// Runs `work` one level deeper, unless a limit has been reached.
-    pub fn bounded(&mut self, work: impl FnOnce(&mut Self) -> Values) -> Values {
+    pub fn within_limits<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
         if self.fuel == 0 || self.nesting >= MAX_NESTING {
-            return Value::Unknown.into();
+            return None;
         }
         self.fuel -= 1;
         self.nesting += 1;
-        let values = work(self);
+        let result = work(self);
         self.nesting -= 1;
-        values
+        Some(result)
+    }
+
+    pub fn bounded(&mut self, work: impl FnOnce(&mut Self) -> Values) -> Values {
+        self.within_limits(work).unwrap_or(Value::Unknown.into())
+    }
+
+    /// Does `work` once for an expression's value, or for what it means in a space.
+    pub fn once(&mut self, key: (Context, ExprId, Option<Space>), work: impl FnOnce(&mut Self) -> Values) -> Values {
+        if let Some(known) = self.known.get(&key) {
+            return known.clone();
+        }
+        self.bounded(|this| {
+            this.known.insert(key, Values::default());
+            let values = work(this);
+            this.known.insert(key, values.clone());
+            values
+        })
     }
 
     pub fn evaluate(&mut self, context: Context, id: ExprId) -> Values {
-        self.evaluate_in(context, id, Space::Value)
-    }
-
-    pub fn evaluate_in(&mut self, context: Context, id: ExprId, space: Space) -> Values {
         let expr = self.facts(context.file).expr(id);
         let value = match expr {
             Expr::Unknown => Value::Unknown,
             Expr::Plain => Value::Plain,
             Expr::Nothing => Value::Nothing,
             Expr::Str(text) => Value::Str(context.file, text),
+            Expr::Format { template, .. } if matches!(self.facts(context.file).expr(template), Expr::Str(_)) => {
+                Value::Plain
+            }
             Expr::Int(number) => Value::Int(number),
             Expr::Def(def) => self.definition(context.def(def), context.frame),
             Expr::Module(specifier) => return self.import(context.file, specifier),
@@ -144,20 +158,7 @@ impl<'p> Evaluator<'p> {
             | Expr::ManyByKey { .. }
             | Expr::Slice { .. }
             | Expr::WithItem { .. } => Value::Collection(Collection { context, expr: id, view: View::Itself }),
-            _ => {
-                if let Some(known) = self.known.get(&(context, id, space)) {
-                    return known.clone();
-                }
-                return self.bounded(|this| {
-                    this.known.insert((context, id, space), Values::default());
-                    let values = match this.typing(context.file) {
-                        Some(_) => this.type_of(context, expr, space),
-                        None => this.work_out(context, expr),
-                    };
-                    this.known.insert((context, id, space), values.clone());
-                    values
-                });
-            }
+            _ => return self.once((context, id, None), |this| this.work_out(context, id)),
         };
         value.into()
     }
@@ -166,30 +167,49 @@ impl<'p> Evaluator<'p> {
         exprs.into_iter().fold(Values::default(), |all, expr| all.with(self.evaluate(context, expr)))
     }
 
-    pub fn work_out(&mut self, context: Context, expr: Expr) -> Values {
-        let facts = self.facts(context.file);
-        match expr {
-            Expr::Name { scope, name, at } => self.look_up(context, scope, facts.text(name), at),
-            Expr::Parameter { def, index } => self.parameter(context.def(def), index as usize, context.frame),
-            Expr::Receiver(method) => self.receiver(context.def(method), context.frame).into(),
-            Expr::Super(method) => self.superclass(context.def(method), context.frame).into(),
-            Expr::Import { module, name } => self.import_name(context.file, module, facts.text(name)),
-            Expr::Provider(key) => self.provider(context.file, facts.text(key)),
-            Expr::Member { of, name } => {
-                self.evaluate(context, of).flat_map(|value| self.member(value, facts.text(name)))
+    fn work_out(&mut self, context: Context, id: ExprId) -> Values {
+        let (file, facts) = (context.file, self.facts(context.file));
+        match facts.expr(id) {
+            Expr::Name { .. }
+            | Expr::Member { .. }
+            | Expr::Import { .. }
+            | Expr::Keyword { .. }
+            | Expr::Otherwise { .. } => {
+                let found = self.look_up(context, id, Space::Value);
+                self.read(found)
             }
+            // In a typed language, a sum is of the type of its first part.
+            Expr::Sum { left, .. } if !self.semantics(file).follows_values => self.evaluate(context, left),
+            Expr::Parameter { def, index } => self.parameter(context.def(def), index as usize, context.frame),
+            Expr::This(class) => self.evaluate(context, class).flat_map(|it| self.this(it, context.frame)),
+            Expr::Super(class) => {
+                let class = context.def(class);
+                Value::Super(class, self.receiver_of(class, context.frame)).into()
+            }
+            Expr::Provider(key) => self.provider(file, facts.text(key)),
             Expr::Call { callee, arguments } => {
-                let arguments = Some(Arguments { caller: context, list: arguments });
-                self.evaluate(context, callee).flat_map(|value| self.result(value, arguments))
+                let arguments = Arguments { caller: context, list: arguments };
+                self.targets(callee, arguments).flat_map(|target| self.result(file, target, Some(arguments)))
             }
             Expr::Index { of, key } => {
                 let key = self.evaluate(context, key);
-                self.evaluate(context, of).flat_map(|value| self.index(value, &key))
+                self.evaluate(context, of).flat_map(|value| self.index(file, value, &key))
             }
-            Expr::Element(of) => self.evaluate(context, of).flat_map(|value| self.element(value)),
-            Expr::Entered(of) => self.evaluate(context, of).flat_map(|value| self.entered(value)),
-            Expr::InstanceOf(of) => self.evaluate(context, of).into_iter().map(instance_of).collect(),
+            Expr::Element(of) => self.evaluate(context, of).flat_map(|value| self.element(file, value)),
+            Expr::Entered(of) => self.evaluate(context, of).flat_map(|value| self.entered(file, value)),
+            Expr::Unwrapped(of) => self.evaluate(context, of).flat_map(|value| self.unwrapped(file, value)),
+            Expr::InstanceOf(of) => self.instances(context, of, List::default()),
+            Expr::Applied { of, arguments } => self.instances(context, of, arguments),
             Expr::TypeOf(of) => self.evaluate(context, of).into_iter().map(type_of).collect(),
+            Expr::Generic { of, index, bound } => {
+                let actual = self.generic(context, of, index as usize);
+                if actual.is_void() || actual[..] == [Value::Unknown] { self.evaluate(context, bound) } else { actual }
+            }
+            Expr::Expected { call, position } => self.expected(context, call, position as usize),
+            Expr::ParameterOf { function, index } => {
+                self.evaluate(context, function).flat_map(|function| self.parameter_of(function, index as usize))
+            }
+            Expr::Guarded { guard, value } => self.guarded(context, guard, value),
             Expr::Union(branches) => {
                 self.evaluate_all(context, facts.list(branches).iter().map(|branch| branch.value()))
             }
@@ -201,58 +221,20 @@ impl<'p> Evaluator<'p> {
         match self.def(def).role {
             Role::Class => Value::Class(def),
             Role::Function => Value::Function(def, closure),
-            Role::File | Role::Resource => Value::Resource(def),
+            Role::File | Role::Resource | Role::Variable => Value::Resource(def),
         }
     }
 
-    pub fn member(&mut self, value: Value, name: &str) -> Values {
-        self.unread_member(value, name)
-            .flat_map(|member| if self.is_property(member) { self.result(member, None) } else { member.into() })
-    }
-
-    /// As `member`, but a property is given as its function.
-    pub fn unread_member(&mut self, value: Value, name: &str) -> Values {
-        match value {
-            Value::Module(module) => self.module_member(module, name),
-            Value::Class(class) => self.class_member(Receiver::Class(class), None, name),
-            Value::Instance(class, frame) => self.class_member(Receiver::Instance(class, frame), None, name),
-            Value::Super(after, receiver) => self.class_member(receiver, Some(after), name),
-            Value::External(node, _) => Value::External(node, Shape::of(name)).into(),
-            Value::Collection(collection) => {
-                let accessor = self.rules(collection.context.file).accessor(name);
-                accessor.map_or(Value::Builtin, |accessor| Value::Accessor(collection, accessor)).into()
+    fn guarded(&mut self, context: Context, guard: ExprId, value: ExprId) -> Values {
+        if let [Value::Function(guard, _)] = self.evaluate(context, guard)[..]
+            && self.def(guard).traits.contains(Traits::GUARD)
+        {
+            let tested = self.evaluate_all(Context::of(guard.file), self.def(guard).returns.iter().copied());
+            if !tested.is_open() {
+                return tested;
             }
-            Value::Plain | Value::Str(..) | Value::Int(_) => Value::Plain.into(),
-            Value::Builtin | Value::Generator(_) => Value::Builtin.into(),
-            Value::Resource(_) => value.into(),
-            Value::Nothing => Values::default(),
-            _ => Value::Unknown.into(),
         }
-    }
-
-    fn entered(&mut self, value: Value) -> Values {
-        match value {
-            Value::Instance(..) => {
-                let entered = self.protocol_result(value, Protocol::Enter);
-                if entered[..] == [Value::Unknown] {
-                    self.protocol_result(value, Protocol::EnterAsync)
-                } else {
-                    entered
-                }
-            }
-            Value::Generator(_) | Value::Collection(_) => self.element(value),
-            other => other.into(),
-        }
-    }
-}
-
-fn instance_of(class: Value) -> Value {
-    match class {
-        Value::Class(class) => Value::Instance(class, FrameId::default()),
-        Value::External(node, Shape::Class | Shape::Other) => Value::External(node, Shape::Instance),
-        Value::Builtin => Value::Plain,
-        Value::Instance(..) | Value::Nothing => class,
-        _ => Value::Unknown,
+        self.evaluate(context, value)
     }
 }
 

@@ -1,7 +1,7 @@
 //! What an expression may refer to.
 
 use sightline_syntax::FileId;
-use sightline_syntax::facts::{Accessor, DefId, ExprId, List, ScopeId, Text};
+use sightline_syntax::facts::{Accessor, BindingId, DefId, ExprId, List, ScopeId, Text};
 use smallvec::SmallVec;
 
 /// More alternatives than this are cut off, and the rest counts as unknown.
@@ -56,7 +56,7 @@ pub struct Arguments {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Receiver {
     Class(DefRef),
-    /// With the call of its constructor.
+    /// With its type arguments, or the arguments that it was constructed with.
     Instance(DefRef, FrameId),
     /// The instance that this very frame constructs.
     New(DefRef),
@@ -119,14 +119,33 @@ pub enum Value {
     Record(Context, ScopeId),
     /// A type, or a value of it, that is outside the source and known only by the name with this index.
     Foreign(u32),
+    /// A variable that has been looked up and not yet read.
+    Variable(Variable),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Variable {
+    pub context: Context,
+    /// The first binding of its name in its scope.
+    pub first: BindingId,
+    /// The offset from which it is seen.
+    pub at: u32,
+    /// It is a subclass's field too, and that is what gives the value.
+    pub is_overridden: bool,
 }
 
 /// All that is known of a library's member comes from how its name is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Shape {
+    Module,
+    /// Something of a module that is no class: a function, a variable or another module.
     Other,
     Class,
     Instance,
+    /// Something of an object, which may hold a value of the source.
+    Attribute,
+    /// A stub declares it too, and says what it gives.
+    Described,
 }
 
 impl Shape {
@@ -135,6 +154,13 @@ impl Shape {
             Shape::Class
         } else {
             Shape::Other
+        }
+    }
+
+    pub fn member(self, name: &str) -> Shape {
+        match (self, Shape::of(name)) {
+            (Shape::Module | Shape::Other, shape) | (_, shape @ Shape::Class) => shape,
+            _ => Shape::Attribute,
         }
     }
 }
@@ -147,14 +173,6 @@ impl Value {
             _ => None,
         }
     }
-}
-
-/// Which meaning of a name is wanted, where it can have several.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Space {
-    Value,
-    Type,
-    Method,
 }
 
 /// A set of alternatives, in the order found.
@@ -187,6 +205,11 @@ impl Values {
     pub fn is_open(&self) -> bool {
         self.is_void()
             || self.iter().any(|value| matches!(value, Value::Unknown | Value::Returning(..) | Value::Signature(..)))
+    }
+
+    /// None if it is empty.
+    pub fn any(self) -> Option<Values> {
+        (!self.is_empty()).then_some(self)
     }
 
     pub fn flat_map(self, mut each: impl FnMut(Value) -> Values) -> Values {

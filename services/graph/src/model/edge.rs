@@ -42,12 +42,26 @@ impl Resolution {
     }
 }
 
+/// How the code at an edge's site stands to the edge's target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Tie {
+    /// It names the target, and so breaks if that name goes.
+    Named,
+    /// It names the target only to reach a function in it, which has an edge of its own.
+    Qualifier,
+    /// It reaches the target through some other name's value.
+    Indirect,
+    /// It is an initialiser, and this edge of the file or class only repeats that of its holder.
+    Echo,
+}
+
 /// One site of an edge, as seen from one of its ends.
 #[derive(Clone, Copy, Debug)]
 pub struct HalfEdge {
     pub other: NodeKey,
     pub kind: EdgeKind,
     pub resolution: Resolution,
+    pub tie: Tie,
     /// Zero if not known.
     pub line: u32,
     /// The file whose links hold it.

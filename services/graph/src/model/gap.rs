@@ -26,3 +26,29 @@ pub enum GapKind {
     /// `super().name()`, where no ancestor in the source has it.
     Super,
 }
+
+/// How an unknown identifier is written, which limits what it can be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Form {
+    /// Alone.
+    Name,
+    /// After an object whose type is not known, or as a key.
+    Member,
+    /// After a module, or where both a field and a name in scope can stand.
+    Either,
+}
+
+impl GapKind {
+    /// For a graph file, which does not say whether a gap's name was bound.
+    pub fn form(self) -> Form {
+        if matches!(self, GapKind::Receiver | GapKind::Super) { Form::Member } else { Form::Either }
+    }
+}
+
+/// A call whose name is unknown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct OpenCall {
+    pub caller: super::NodeKey,
+    pub line: u32,
+    pub form: Form,
+}

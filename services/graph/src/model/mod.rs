@@ -5,8 +5,8 @@ mod gap;
 mod node;
 mod view;
 
-pub use edge::{Edge, EdgeKey, HalfEdge, Resolution, Runtime, RuntimeSource};
-pub use gap::{DYNAMIC, Gap, GapKind};
+pub use edge::{Edge, EdgeKey, HalfEdge, Resolution, Runtime, RuntimeSource, Tie};
+pub use gap::{DYNAMIC, Form, Gap, GapKind, OpenCall};
 pub use node::{Node, NodeKey, Origin};
 use rustc_hash::{FxHashMap, FxHashSet};
 use sightline_syntax::FileId;
@@ -20,8 +20,8 @@ pub struct Graph {
     outgoing: FxHashMap<NodeKey, Vec<HalfEdge>>,
     incoming: FxHashMap<NodeKey, Vec<HalfEdge>>,
     gaps: FxHashMap<NodeKey, Vec<Gap>>,
-    /// How many gaps bear each name.
-    gap_names: FxHashMap<Box<str>, u32>,
+    /// By the hash of their names.
+    open_calls: FxHashMap<NodeKey, Vec<OpenCall>>,
 }
 
 impl Graph {
@@ -38,11 +38,6 @@ impl Graph {
         self.gaps.iter().flat_map(|(node, gaps)| gaps.iter().map(|gap| (*node, gap)))
     }
 
-    /// The unresolved calls that might be calls of something named `name`.
-    pub fn gaps_named(&self, name: &str) -> u64 {
-        self.gap_names.get(name).copied().map_or(0, u64::from)
-    }
-
     pub fn add_node(&mut self, node: Node) {
         self.nodes.insert(node.key, node);
     }
@@ -51,15 +46,18 @@ impl Graph {
         self.nodes.remove(&key);
     }
 
-    pub fn add_edge(&mut self, Link { from, to, kind, resolution, line }: Link, owner: FileId) {
-        self.outgoing.entry(from).or_default().push(HalfEdge { other: to, kind, resolution, line, owner });
-        self.incoming.entry(to).or_default().push(HalfEdge { other: from, kind, resolution, line, owner });
+    pub fn add_edge(&mut self, Link { from, to, kind, resolution, tie, line }: Link, owner: FileId) {
+        self.outgoing.entry(from).or_default().push(HalfEdge { other: to, kind, resolution, tie, line, owner });
+        self.incoming.entry(to).or_default().push(HalfEdge { other: from, kind, resolution, tie, line, owner });
     }
 
-    pub fn add_gap(&mut self, node: NodeKey, gap: Gap) {
-        match self.gap_names.get_mut(&gap.name) {
-            Some(count) => *count += 1,
-            None => _ = self.gap_names.insert(gap.name.clone(), 1),
+    pub fn add_gap(&mut self, node: NodeKey, gap: Gap, form: Option<Form>) {
+        if let Some(form) = form {
+            self.open_calls.entry(NodeKey::of(&gap.name)).or_default().push(OpenCall {
+                caller: node,
+                line: gap.line,
+                form,
+            });
         }
         self.gaps.entry(node).or_default().push(gap);
     }
@@ -69,7 +67,7 @@ impl Graph {
             self.nodes.entry(NodeKey::of(id)).or_insert_with(|| Node::shared(id));
         }
         links.edges.iter().for_each(|link| self.add_edge(*link, owner));
-        links.gaps.iter().for_each(|(node, gap)| self.add_gap(*node, gap.clone()));
+        links.gaps.iter().for_each(|(node, gap, form)| self.add_gap(*node, gap.clone(), *form));
     }
 
     /// Takes out what these files added, and the library nodes that nothing leads to any more.
@@ -91,9 +89,12 @@ impl Graph {
             let unused =
                 links.externals.iter().map(|id| NodeKey::of(id)).filter(|key| !self.incoming.contains_key(key));
             unused.for_each(|key| _ = self.nodes.remove(&key));
-            for gap in links.gaps.iter().flat_map(|(node, _)| self.gaps.remove(node).unwrap_or_default()) {
-                self.gap_names.entry(gap.name).and_modify(|count| *count -= 1);
-            }
+        }
+        let gaps = || files.iter().flat_map(|(_, links)| &links.gaps);
+        let callers: FxHashSet<NodeKey> = gaps().map(|(node, ..)| *node).collect();
+        callers.iter().for_each(|caller| _ = self.gaps.remove(caller));
+        for name in gaps().map(|(_, gap, _)| NodeKey::of(&gap.name)).collect::<FxHashSet<_>>() {
+            self.open_calls.entry(name).and_modify(|calls| calls.retain(|call| !callers.contains(&call.caller)));
         }
     }
 }

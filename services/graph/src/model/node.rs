@@ -2,9 +2,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use sightline_proto::graph as wire;
-use sightline_syntax::facts::{Datum, Def, DefId, NodeKind, Role, is_test_path};
+use sightline_syntax::facts::{ContractKind, Datum, Def, DefId, NodeKind, Role, Traits, is_test_path};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::Form;
 use crate::link::SourceFile;
 
 /// The path that graph.json gives to what lies outside the source.
@@ -30,7 +31,7 @@ pub struct Node {
 
 pub enum Origin {
     Source(Arc<SourceFile>, DefId),
-    /// Outside the source: a library, or a part of the database.
+    /// Outside the source: a library, a part of the database, or a contract.
     Library,
     /// As read from graph.json, without its gaps.
     Loaded(Box<wire::Node>),
@@ -48,13 +49,19 @@ impl Node {
         }
     }
 
-    /// A node that belongs to no file: a library, a table or a column.
+    /// A node that belongs to no file: a library, a table, a column or a contract.
     pub fn shared(id: &str) -> Node {
-        let kind = Datum::parse(id).map_or(NodeKind::ExternalLibrary, |datum| {
-            if datum.column.is_some() { NodeKind::Column } else { NodeKind::Table }
-        });
-        let name = id.rsplit(':').next().unwrap_or(id).into();
+        let last = id.rsplit(':').next().unwrap_or(id);
+        let (kind, name) = match (Datum::parse(id), ContractKind::parse(id)) {
+            (Some(datum), _) => (if datum.column.is_some() { NodeKind::Column } else { NodeKind::Table }, last.into()),
+            (_, Some((_, name))) => (NodeKind::Contract, name.into()),
+            _ => (NodeKind::ExternalLibrary, last.into()),
+        };
         Node { key: NodeKey::of(id), id: id.into(), name, kind, origin: Origin::Library }
+    }
+
+    pub fn file(&self) -> Option<&SourceFile> {
+        if let Origin::Source(file, _) = &self.origin { Some(file) } else { None }
     }
 
     pub fn def(&self) -> Option<&Def> {
@@ -82,6 +89,7 @@ impl Node {
     pub fn role(&self) -> Role {
         match (self.def(), self.kind) {
             (Some(def), _) => def.role,
+            (_, kind) if kind.is_variable() => Role::Variable,
             (_, NodeKind::Function) => Role::Function,
             (_, NodeKind::File | NodeKind::EntryPoint | NodeKind::ModuleInit) => Role::File,
             _ if self.id.contains("::class::") => Role::Class,
@@ -93,10 +101,51 @@ impl Node {
         is_test_path(self.path())
     }
 
+    pub fn is_test(&self) -> bool {
+        matches!(&self.origin, Origin::Source(file, def) if file.facts.is_test(&file.path, *def))
+    }
+
     pub fn is_constructor(&self) -> bool {
-        let constructor =
-            if let Origin::Source(file, _) = &self.origin { file.rules().constructor() } else { "__init__" };
-        *self.name == *constructor
+        *self.name == *self.file().map_or("__init__", |file| file.semantics.constructor)
+    }
+
+    pub fn has(&self, traits: Traits) -> bool {
+        self.def().is_some_and(|def| def.traits.contains(traits))
+    }
+
+    /// Whether it belongs to a type, and so is named after an object.
+    pub fn is_member(&self) -> bool {
+        let Origin::Source(file, def) = &self.origin else { return self.id.matches("::").count() > 1 };
+        let def = file.facts.def(*def);
+        let is_nested = file.facts.text(def.id).trim_start_matches("class::").contains("::");
+        def.traits.contains(Traits::KEYED) || is_nested && !self.is_local()
+    }
+
+    /// Whether a function's own scope is all that can name it.
+    pub fn is_local(&self) -> bool {
+        let Origin::Source(file, def) = &self.origin else { return false };
+        let def = file.facts.def(*def);
+        // A function in an object literal leaves with the object.
+        file.facts.def(def.parent).role == Role::Function
+            && !def.traits.contains(Traits::METHOD)
+            && !def.traits.contains(Traits::KEYED)
+    }
+
+    /// Whether an unknown identifier of its name, written in `file` in this form, could refer to it.
+    pub fn may_be_meant(&self, file: Option<&SourceFile>, form: Form) -> bool {
+        let Some((own, other)) = self.file().zip(file) else { return true };
+        if own.semantics.world != other.semantics.world || self.is_local() && own.path != other.path {
+            return false;
+        }
+        match form {
+            Form::Either => true,
+            Form::Member => self.is_member() || own.semantics.modules_are_values && !self.is_local(),
+            Form::Name => {
+                !self.is_member()
+                    || own.semantics.implicit_this
+                    || self.role() != Role::Function && self.kind != NodeKind::Field
+            }
+        }
     }
 
     /// The order of nodes in graph.json: by file, then as written, with libraries last.

@@ -19,7 +19,10 @@ impl Evidence {
     pub fn record(&mut self, key: EdgeKey, runtime: Runtime, line: u32) {
         if runtime.source != RuntimeSource::Static {
             let EdgeKey { from, to, kind } = key;
-            self.added.add_edge(Link { from, to, kind, resolution: Resolution::Unstated, line }, FileId(0));
+            self.added.add_edge(
+                Link { from, to, kind, resolution: Resolution::Unstated, tie: Tie::Indirect, line },
+                FileId(0),
+            );
         }
         self.seen.entry(key).and_modify(|seen| seen.call_count += runtime.call_count).or_insert(runtime);
     }
@@ -86,6 +89,17 @@ impl<'a> View<'a> {
             .into_iter()
             .flatten()
             .filter(move |gap| filled.is_empty() || !filled.contains(&(node, (*gap).clone())))
+    }
+
+    /// The unresolved calls that bear the name of `node` and could really reach it.
+    pub fn calls_that_may_reach(self, node: &'a Node) -> impl Iterator<Item = (&'a Node, u32)> {
+        let calls = self.graph.open_calls.get(&NodeKey::of(&node.name)).into_iter().flatten();
+        calls.filter_map(move |call| {
+            let caller = self.graph.node(call.caller).filter(|caller| node.may_be_meant(caller.file(), call.form))?;
+            let is_open = self.evidence.filled.is_empty()
+                || self.gaps(call.caller).any(|gap| gap.line == call.line && gap.name == node.name);
+            is_open.then_some((caller, call.line))
+        })
     }
 
     pub fn id(self, node: NodeKey) -> &'a str {

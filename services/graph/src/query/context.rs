@@ -8,8 +8,11 @@ use sightline_syntax::facts::{EdgeKind, NodeKind, Role};
 use super::find::resolve;
 use super::{Budget, Cursor};
 use crate::code::{Texts, cut};
+use crate::impact::called_by;
 use crate::json::{describe_node, summarise_edge};
-use crate::model::{Node, NodeKey, Resolution, Side, View};
+use crate::mentions::Sought;
+use crate::model::{Node, NodeKey, Resolution, Side, Tie, View};
+use crate::open::Content;
 use crate::{GraphService, Result};
 
 const FOCAL_CODE_BYTES: usize = 9000;
@@ -18,6 +21,8 @@ const NEIGHBOR_CODE_BYTES: usize = 1600;
 const CONTAINER_CODE_BYTES: usize = 240;
 /// `list_gaps` has the rest.
 const FOCAL_GAPS: usize = 40;
+/// `impact` has the rest.
+const FOCAL_MENTIONS: usize = 5;
 /// More neighbours than this never fit one page.
 const PAGE_NODES: usize = 100;
 
@@ -52,6 +57,7 @@ impl<'a> Walk<'a> {
                 let Some(node) = self.view.graph.node(site.other) else { continue };
                 let is_structural = is_structural(site.kind);
                 let is_minor = node.kind == NodeKind::ExternalLibrary || site.resolution == Resolution::Argument;
+                let is_minor = is_minor || node.role() == Role::Variable || site.tie == Tie::Echo;
                 let rank = (is_structural, is_minor, !site.kind.is_call(), node.is_in_tests(), side, &node.id);
                 found.push((rank, Reached { node, depth, side, is_structural }));
             }
@@ -134,7 +140,7 @@ impl GraphService {
         let code = cut(texts.code(focal), if earlier.is_empty() { FOCAL_CODE_BYTES } else { CONTAINER_CODE_BYTES });
         let mut context = Context {
             total_neighbors: all.len() as u64,
-            unresolved_sites: view.graph.gaps_named(&focal.name),
+            unresolved_sites: view.calls_that_may_reach(focal).count() as u64,
             basis: Some(opened.basis.clone()),
             focal: Some(describe_node(focal, code, view.gaps(focal.key).take(FOCAL_GAPS))),
             edges: view
@@ -144,6 +150,16 @@ impl GraphService {
                 .collect(),
             ..Context::default()
         };
+        if let (Content::Live { live, .. }, []) = (&opened.content, earlier) {
+            let uses = view
+                .sites(focal.key, Side::In)
+                .filter_map(|site| Some((view.graph.node(site.other)?.path(), site.line)));
+            let mut found = self.mentions(&caller.workspace, live, &Sought::of(focal), &uses.collect()).await?;
+            context.mention_count = found.listed.len() as u64;
+            found.listed.truncate(FOCAL_MENTIONS);
+            (context.mentions, context.unread) = (found.listed, found.unread);
+            context.called_by = called_by(&live.index, view, focal);
+        }
         let mut budget = Budget::default();
         budget.admits(&context);
         let mut shown: FxHashSet<NodeKey> = earlier.iter().map(|reached| reached.node.key).chain([focal.key]).collect();

@@ -131,7 +131,14 @@ fn ranked<'a>(lookup: Lookup<'a>, text: &str) -> Vec<(Match, &'a Node)> {
     found.sort_by_cached_key(|(quality, node)| {
         checkpoint();
         let uses = view.sites(node.key, Side::In).count();
-        (*quality, node.kind == NodeKind::ExternalLibrary, node.is_in_tests(), Reverse(uses), &node.id)
+        (
+            *quality,
+            node.kind == NodeKind::ExternalLibrary,
+            node.role() == Role::Variable,
+            node.is_in_tests(),
+            Reverse(uses),
+            &node.id,
+        )
     });
     found
 }
@@ -145,6 +152,10 @@ pub fn named<'a>(graph: impl Into<Lookup<'a>>, text: &str) -> Vec<&'a Node> {
     let query = Query::new(text);
     let mut found: Vec<&Node> =
         lookup.candidates(text).filter(|node| node.def().is_some() && query.names(node, |a, b| a == b)).collect();
+    // A variable answers to a name only if no function or class does.
+    if found.iter().any(|node| node.role() != Role::Variable) {
+        found.retain(|node| node.role() != Role::Variable);
+    }
     found.sort_by_cached_key(|node| (node.is_in_tests(), Reverse(view.sites(node.key, Side::In).count()), &node.id));
     found
 }

@@ -160,7 +160,7 @@ fn dotted(qualname: &str) -> String {
 
 fn by_name<'a>(nodes: &[&'a Node]) -> FileNodes<'a> {
     let mut named = FileNodes::default();
-    for node in nodes {
+    for node in nodes.iter().filter(|node| node.role() != Role::Variable) {
         named.entry(dotted_name(node)).or_default().push(node);
     }
     for namesakes in named.values_mut() {

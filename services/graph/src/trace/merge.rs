@@ -85,5 +85,5 @@ fn is_implicit(callee: &Node) -> bool {
     let name = callee.id.rsplit("::").next().unwrap_or_default();
     let is_operator =
         name.starts_with("__") && name.ends_with("__") && !matches!(name, "__call__" | "__init__" | "__new__");
-    is_operator || callee.def().is_some_and(|def| def.traits.has(Traits::PROPERTY))
+    is_operator || callee.def().is_some_and(|def| def.traits.contains(Traits::PROPERTY))
 }

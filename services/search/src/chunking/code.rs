@@ -88,7 +88,7 @@ fn defined(path: &str, facts: &Facts) -> Vec<Symbol> {
         let (def, parent) = (facts.def(id), facts.def(id).parent);
         is_local[id.0 as usize] = is_local[parent.0 as usize] || facts.def(parent).role == Role::Function;
         let name = facts.text(def.name);
-        let is_anonymous = def.traits.has(Traits::LAMBDA) && name.starts_with('<');
+        let is_anonymous = def.traits.contains(Traits::LAMBDA) && name.starts_with('<');
         if matches!(def.role, Role::Function | Role::Class) && !is_local[id.0 as usize] && !is_anonymous {
             symbols.push(Symbol {
                 lines: (def.lines.0 as usize).saturating_sub(1)..def.lines.1 as usize,

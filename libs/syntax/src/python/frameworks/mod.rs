@@ -3,91 +3,109 @@
 
 mod data;
 mod messaging;
+mod migrations;
 mod models;
+mod relations;
+mod rest;
+mod settings;
 mod web;
 
+pub use data::framework_subscript as subscript;
+use data::{data_access, data_resource};
+use messaging::{messaging_call, messaging_decorator};
+use models::{finish_model, model_field, table_mapping};
+pub use relations::related;
 use rustc_hash::FxHashMap;
+pub use web::finish_web as finish;
+use web::{application, web_call, web_decorator};
 
 use super::calls::Call;
 use super::definitions::Decorator;
-use super::walker::Walker;
+use super::state;
 use crate::facts::{DefId, EdgeKind, ExprId, NodeKind};
 use crate::tree::Node;
+use crate::walk::Walker;
 
 #[derive(Default)]
-pub struct Frameworks<'a> {
+pub struct Frameworks {
     endpoints: Vec<DefId>,
     /// Middleware that guards every endpoint of the file, with its line.
     guards: Vec<(ExprId, u32)>,
-    /// The path prefix of each router or blueprint, by its variable.
-    prefixes: FxHashMap<&'a str, &'a str>,
     /// The kinds of the file's classes, by name.
-    classes: FxHashMap<&'a str, (DefId, NodeKind)>,
+    classes: FxHashMap<String, (DefId, NodeKind)>,
     /// The tables that classes name.
-    tables: FxHashMap<DefId, &'a str>,
+    tables: FxHashMap<DefId, String>,
     /// Each class's columns, with their lines.
     columns: FxHashMap<DefId, Vec<(String, u32)>>,
     /// Annotations in the signatures of route handlers.
-    route_types: Vec<&'a str>,
+    route_types: Vec<String>,
 }
 
-impl<'a> Walker<'a> {
-    /// Gives the resource that the call returns, if it makes one.
-    pub fn framework_call(&mut self, call: &Call<'a>) -> Option<ExprId> {
-        self.web_call(call);
-        self.messaging_call(call);
-        self.data_access(call);
-        self.data_resource(call)
-    }
+fn frameworks(walker: &mut Walker) -> &mut Frameworks {
+    &mut state(walker).frameworks
+}
 
-    pub fn framework_assignment(&mut self, target: Node<'a>, value: Node<'a>) {
-        self.application(target, value);
-        self.table_mapping(target, value);
-        self.model_field(target, value);
-    }
+/// Gives the resource that the call returns, if it makes one.
+pub fn call(walker: &mut Walker, call: &Call) -> Option<ExprId> {
+    web_call(walker, call);
+    migrations::operation(walker, call);
+    messaging_call(walker, call);
+    data_access(walker, call);
+    data_resource(walker, call)
+}
 
-    pub fn framework_function(&mut self, def: DefId, node: Node<'a>, decorators: &[Decorator<'a>]) {
-        for decorator in decorators {
-            self.web_decorator(def, node, decorator, decorators);
-            self.messaging_decorator(def, node, decorator);
-            // Every test of the file depends on a fixture that none needs to ask for.
-            if decorator.name() == "fixture" && decorator.node.text().contains("autouse=True") {
-                self.facts.edge(DefId::default(), EdgeKind::References, def, decorator.node.line());
-            }
+pub fn assignment(walker: &mut Walker, target: Node, value: Node) {
+    application(walker, value);
+    migrations::revision(walker, target, value);
+    table_mapping(walker, target, value);
+    model_field(walker, target, value);
+    relations::accessors(walker, target, value);
+}
+
+pub fn function(walker: &mut Walker, def: DefId, node: Node, decorators: &[Decorator]) {
+    for decorator in decorators {
+        web_decorator(walker, def, node, decorator, decorators);
+        messaging_decorator(walker, def, node, decorator);
+        rest::action(walker, def, decorator);
+        // Every test of the file depends on a fixture that none needs to ask for.
+        if decorator.name() == "fixture" && decorator.node.text().contains("autouse=True") {
+            walker.facts.edge(DefId::default(), EdgeKind::References, def, decorator.node.line());
         }
     }
+}
 
-    /// Call inside the class, after its body.
-    pub fn classify_class(&mut self, name: &'a str, bases: &[&str], decorators: &[Decorator<'a>]) {
-        let has_hook = ["process_request", "process_response", "process_view", "process_exception"];
-        let inherits =
-            |kind| bases.iter().any(|base| self.frameworks.classes.get(base).is_some_and(|(_, known)| *known == kind));
-        let based_on = |names: &[&str]| bases.iter().any(|base| names.contains(base));
-        let kind = if name.to_lowercase().contains("middleware")
-            || has_hook.iter().any(|hook| self.here.names.contains_key(hook))
-        {
-            NodeKind::Middleware
-        } else if based_on(&["Model", "SQLModel", "DeclarativeBase"]) || inherits(NodeKind::Model) {
-            NodeKind::Model
-        } else if based_on(&["BaseModel", "Schema", "TypedDict"])
-            || inherits(NodeKind::Schema)
-            || decorators.iter().any(|decorator| decorator.name() == "dataclass")
-        {
-            NodeKind::Schema
-        } else {
-            NodeKind::Class
-        };
-        if self.owner().kind == NodeKind::Class {
-            self.owner().kind = kind;
-        }
-        self.finish_model(name);
-        let class = (self.here.owner, self.owner().kind);
-        self.frameworks.classes.insert(name, class);
+/// Call inside the class, after its body.
+pub fn class(walker: &mut Walker, name: &str, bases: &[&str], header: Node, decorators: &[Decorator]) {
+    let has_hook = ["process_request", "process_response", "process_view", "process_exception"];
+    let inherited: Vec<NodeKind> =
+        bases.iter().filter_map(|base| Some(frameworks(walker).classes.get(*base)?.1)).collect();
+    let inherits = |kind| inherited.contains(&kind);
+    let based_on = |names: &[&str]| bases.iter().any(|base| names.contains(base));
+    let kind = if name.to_lowercase().contains("middleware")
+        || has_hook.iter().any(|hook| walker.bound_in(walker.here.scope, hook).is_some())
+    {
+        NodeKind::Middleware
+    } else if based_on(&["Model", "SQLModel", "DeclarativeBase"]) || inherits(NodeKind::Model) {
+        NodeKind::Model
+    } else if based_on(&["BaseModel", "Schema", "TypedDict"])
+        || inherits(NodeKind::Schema)
+        || decorators.iter().any(|decorator| decorator.name() == "dataclass")
+    {
+        NodeKind::Schema
+    } else {
+        NodeKind::Class
+    };
+    if walker.owner().kind == NodeKind::Class {
+        walker.owner().kind = kind;
     }
-
-    pub fn finish_frameworks(&mut self) {
-        self.finish_web();
+    finish_model(walker, name, header);
+    rest::view_set(walker, bases);
+    settings::class(walker, bases, header);
+    if walker.owner().kind == NodeKind::Model {
+        walker.facts.set(super::rules::MODEL, name);
     }
+    let class = (walker.here.owner, walker.owner().kind);
+    frameworks(walker).classes.insert(name.to_owned(), class);
 }
 
 /// The name that a chain of attributes, calls and subscripts starts from.
@@ -100,5 +118,5 @@ fn root_of(mut node: Node<'_>) -> Node<'_> {
 
 /// A string literal, or those of a list or tuple.
 fn literals(node: Node<'_>) -> Vec<&str> {
-    std::iter::once(node).chain(node.children()).filter_map(super::walker::literal).collect()
+    std::iter::once(node).chain(node.children()).filter_map(super::literal).collect()
 }

@@ -1,37 +1,48 @@
 //! The edges of a call, or the gap that it leaves.
 
-use sightline_syntax::facts::{EdgeKind, Expr, ExprId, Protocol, Role, Site, SiteKind};
+use sightline_syntax::facts::{EdgeKind, Expr, ExprId, Role, Site, SiteKind};
 
 use super::{Linker, Origin};
 use crate::link::value::*;
-use crate::model::{DYNAMIC, Gap, GapKind, Resolution};
+use crate::model::{DYNAMIC, Form, Gap, GapKind, Resolution, Tie};
 
 impl Linker<'_> {
-    pub(super) fn call(&mut self, origin: Origin, site: &Site) {
+    /// `found` is what the callee's name refers to, and `form` says how it is written if that is unknown.
+    pub(super) fn call(&mut self, origin: Origin, site: &Site, found: &Values, form: Option<Form>) {
         let Expr::Call { callee, arguments } = self.facts.expr(site.expr) else { return };
         let origin = Origin { resolution: self.resolution(callee), ..origin };
-        let targets = match self.is_typed() {
-            true => self.evaluator.targets(callee, Arguments { caller: self.here, list: arguments }),
-            false => self.callees(self.here, callee),
-        };
+        let arguments = Arguments { caller: self.here, list: arguments };
+        let targets = self.evaluator.targets(callee, arguments);
         if targets.is_open() && site.kind != SiteKind::Implicit {
-            self.links.gaps.push((self.node(origin.owner), self.gap(site, callee)));
+            self.links.gaps.push((self.node(origin.owner), self.gap(site, callee), form));
+        }
+        // Calling what a property gives reads the property.
+        for getter in found
+            .iter()
+            .filter(|it| self.evaluator.is_property(**it))
+            .filter_map(|it| it.callable())
+            .collect::<Vec<_>>()
+        {
+            self.edge(origin, EdgeKind::Reads, getter);
         }
         for target in targets {
-            self.call_edge(origin, site.kind, target);
+            let is_named = found.iter().any(|it| it.callable() == target.callable());
+            self.call_edge(
+                Origin { tie: if is_named { Tie::Named } else { Tie::Indirect }, ..origin },
+                site.kind,
+                target,
+            );
             // Callers reach a decorated function directly. Edges from a shared wrapper to all that it wraps would
             // only join unrelated code.
-            if site.kind != SiteKind::Implicit && !self.is_typed() {
-                self.follow_arguments(target, Arguments { caller: self.here, list: arguments });
+            if site.kind != SiteKind::Implicit && self.evaluator.semantics(self.here.file).follows_values {
+                self.follow_arguments(target, arguments);
             }
+            self.pass_terms(site, target, arguments);
         }
     }
 
     fn callees(&mut self, context: Context, callee: ExprId) -> Values {
-        self.evaluator.evaluate(context, callee).flat_map(|value| match value {
-            Value::Instance(..) => self.evaluator.protocol_member(value, Protocol::Call),
-            other => other.into(),
-        })
+        self.evaluator.evaluate(context, callee).flat_map(|value| self.evaluator.invoked(context.file, value))
     }
 
     pub(super) fn call_edge(&mut self, origin: Origin, site: SiteKind, target: Value) {
@@ -46,7 +57,7 @@ impl Linker<'_> {
                 }
             }
             (Value::External(node, _), _) => {
-                let library = self.evaluator.externals.get(node).split("::").next().unwrap_or_default();
+                let library = self.evaluator.lookups.externals.get(node).split("::").next().unwrap_or_default();
                 let is_http = self.evaluator.rules(self.here.file).is_http_client(library);
                 self.edge_to_library(origin, if is_http { EdgeKind::CallsExternal } else { calls }, node);
             }
@@ -80,7 +91,11 @@ impl Linker<'_> {
             for target in targets.into_iter().filter(|target| target.callable().is_some()) {
                 if !anyway.iter().any(|known| known.callable() == target.callable()) {
                     self.call_edge(
-                        Origin { owner: frame.function, line: site.line, resolution: Resolution::Argument },
+                        Origin {
+                            tie: Tie::Indirect,
+                            resolution: Resolution::Argument,
+                            ..Origin::new(frame.function, site.line)
+                        },
                         site.kind,
                         target,
                     );
@@ -109,7 +124,9 @@ impl Linker<'_> {
         let (kind, name) = match facts.expr(callee) {
             Expr::Member { name, .. } if site.kind == SiteKind::Reflection => (GapKind::Reflection, facts.text(name)),
             _ if site.kind == SiteKind::Reflection => (GapKind::Reflection, DYNAMIC),
-            Expr::Member { of, name } if matches!(facts.expr(of), Expr::Super(_)) => (GapKind::Super, facts.text(name)),
+            Expr::Member { of, name, .. } if matches!(facts.expr(of), Expr::Super(_)) => {
+                (GapKind::Super, facts.text(name))
+            }
             Expr::Member { name, .. } => (GapKind::Receiver, facts.text(name)),
             Expr::Name { name, .. } => (GapKind::Name, facts.text(name).rsplit('.').next().unwrap_or_default()),
             Expr::Index { key, .. } if let Expr::Str(key) = facts.expr(key) => (GapKind::Registry, facts.text(key)),

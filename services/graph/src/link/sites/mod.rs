@@ -1,16 +1,23 @@
 //! Turns a file's sites into edges and gaps.
 
 mod calls;
+mod claims;
+mod data;
+mod names;
+mod rpc;
+
+use std::ops::Range;
 
 use rustc_hash::FxHashSet;
-use sightline_syntax::facts::{DefId, EdgeKind, Expr, ExprId, NodeKind, Protocol, Role, Site, SiteKind, Traits};
-use sightline_syntax::{Facts, FileId, Manifest};
+use sightline_syntax::facts::{DefId, EdgeKind, Expr, ExprId, NodeKind, Protocol, Role, Site, SiteKind};
+use sightline_syntax::{Facts, FileId};
 
 use super::evaluate::Evaluator;
-use super::project::{Project, is_prelude};
+use super::project::Revision;
+use super::source_file::is_prelude;
 use super::value::*;
 use super::{Link, Links};
-use crate::model::{NodeKey, Resolution};
+use crate::model::{NodeKey, Resolution, Tie};
 
 pub struct Linker<'p> {
     evaluator: Evaluator<'p>,
@@ -21,6 +28,8 @@ pub struct Linker<'p> {
     externals: FxHashSet<u32>,
     /// Calls whose callee has been gone through with their arguments.
     followed: FxHashSet<FrameId>,
+    /// The names of variables so far, each with its edges, in case a member follows.
+    qualifiers: Vec<(ExprId, Range<usize>)>,
 }
 
 /// Where an edge starts, and what is known of it before its target is.
@@ -28,58 +37,70 @@ pub struct Linker<'p> {
 struct Origin {
     owner: DefRef,
     line: u32,
+    /// Where the site is, if it is one of the owner's own.
+    offset: Option<u32>,
     resolution: Resolution,
+    tie: Tie,
+}
+
+impl Origin {
+    fn new(owner: DefRef, line: u32) -> Origin {
+        Origin { owner, line, offset: None, resolution: Resolution::Declaration, tie: Tie::Named }
+    }
 }
 
 impl<'p> Linker<'p> {
-    pub fn new(project: &'p Project, file: FileId) -> Linker<'p> {
-        let evaluator = Evaluator::new(project);
+    pub fn new(revision: Revision<'p>, file: FileId) -> Linker<'p> {
+        let evaluator = Evaluator::new(revision);
         let (here, facts) = (Context::of(file), evaluator.facts(file));
-        Linker {
-            evaluator,
-            here,
-            facts,
-            links: Links::default(),
-            externals: FxHashSet::default(),
-            followed: FxHashSet::default(),
-        }
-    }
-
-    fn is_typed(&self) -> bool {
-        self.evaluator.typing(self.here.file).is_some()
+        let (links, externals, followed, qualifiers) = Default::default();
+        Linker { evaluator, here, facts, links, externals, followed, qualifiers }
     }
 
     pub fn run(mut self) -> Links {
-        if self.is_typed() {
-            for (owner, kind, to) in self.evaluator.relations(self.here.file) {
-                let line = self.evaluator.def(if kind == EdgeKind::Contains { to } else { owner }).lines.0;
-                self.edge(Origin { owner, line, resolution: Resolution::Declaration }, kind, to);
-            }
-        } else {
-            for def in self.facts.def_ids() {
-                self.evaluator.refuel();
-                self.hierarchy(self.here.def(def));
+        for (owner, kind, to) in self.evaluator.relations(self.here.file) {
+            let line = self.evaluator.def(if kind == EdgeKind::Contains { to } else { owner }).lines.0;
+            // A type that happens to have an interface's methods does not name the interface.
+            let is_implicit = kind == EdgeKind::Implements && self.evaluator.semantics(owner.file).implicit_interfaces;
+            self.edge(
+                Origin { tie: if is_implicit { Tie::Indirect } else { Tie::Named }, ..Origin::new(owner, line) },
+                kind,
+                to,
+            );
+        }
+        for class in self.facts.def_ids().filter(|def| self.facts.def(*def).role == Role::Class) {
+            self.evaluator.refuel();
+            if self.evaluator.ancestry(self.here.def(class)).is_library_made {
+                self.links.extend_libraries.push(self.node(self.here.def(class)));
             }
         }
         for site in &self.facts.sites {
             self.evaluator.refuel();
             self.site(site);
         }
-        for mount in &self.facts.mounts {
+        self.tables();
+        for term in &self.facts.terms {
             self.evaluator.refuel();
-            if let Some(router) = self.evaluator.home_of(self.here.file, mount.router) {
-                self.links
-                    .mounts
-                    .push((self.evaluator.manifest.path(router).to_owned(), self.facts.text(mount.prefix).to_owned()));
-            }
+            self.term(term);
         }
+        self.rpc();
         let Linker { mut links, evaluator, externals, .. } = self;
         links.edges.sort_unstable();
         links.edges.dedup();
-        links.externals = externals.into_iter().map(|node| evaluator.externals.get(node).clone()).collect();
+        links.edges.shrink_to_fit();
+        links.claims.sort_unstable();
+        links.claims.dedup();
+        links.unknown.sort_unstable();
+        links.unknown.dedup_by_key(|(span, _)| *span);
+        links.externals.extend(externals.into_iter().map(|node| evaluator.lookups.externals.get(node).clone()));
         links.externals.sort_unstable();
+        links.externals.dedup();
         links.dependencies = evaluator.manifest.into_dependencies();
         links
+    }
+
+    fn origin(&self, site: &Site) -> Origin {
+        Origin { offset: Some(site.span.start), ..Origin::new(self.here.def(site.owner), site.line) }
     }
 
     fn node(&self, def: DefRef) -> NodeKey {
@@ -88,70 +109,87 @@ impl<'p> Linker<'p> {
 
     fn edge(&mut self, origin: Origin, kind: EdgeKind, to: DefRef) {
         if !is_prelude(to.file) && !is_prelude(origin.owner.file) {
-            self.push(origin, kind, self.node(to));
+            self.push(origin, kind, self.node(to), self.evaluator.def(to).role != Role::Variable);
         }
     }
 
-    fn push(&mut self, Origin { owner, line, resolution }: Origin, kind: EdgeKind, to: NodeKey) {
-        self.links.edges.push(Link { from: self.node(owner), to, kind, resolution, line });
+    /// An edge from an initialiser starts at its holder. With `echoes`, the file or class in which it runs has it too.
+    fn push(&mut self, origin: Origin, kind: EdgeKind, to: NodeKey, mut echoes: bool) {
+        use EdgeKind::*;
+
+        let Origin { owner, line, offset, resolution, tie } = origin;
+        let mut link = Link { from: self.node(owner), to, kind, resolution, tie, line };
+        let is_structural =
+            matches!(kind, Imports | ImportsSideEffect | Contains | MapsTo | Handles | Guards | DelegatesTo);
+        for holder in
+            offset.filter(|_| !is_structural).into_iter().flat_map(|at| self.facts.initialised_at(owner.def, at))
+        {
+            let (from, def) = (self.node(self.here.def(holder)), self.facts.def(holder));
+            // A decorator is called once, by the code around the function.
+            let kind = if kind.is_call() && def.role != Role::Variable { References } else { kind };
+            self.links.edges.extend((from != to).then_some(Link { from, kind, tie, ..link }));
+            echoes &= def.kind != NodeKind::Macro;
+            link.tie = Tie::Echo;
+        }
+        if link.tie != Tie::Echo || echoes {
+            self.links.edges.push(link);
+        }
     }
 
     fn edge_to_library(&mut self, origin: Origin, kind: EdgeKind, node: u32) {
         self.externals.insert(node);
-        self.push(origin, kind, NodeKey::of(self.evaluator.externals.get(node)));
-    }
-
-    /// Inheritance for a class; overriding for a method.
-    fn hierarchy(&mut self, owner: DefRef) {
-        let def = self.facts.def(owner.def);
-        let origin = Origin { owner, line: def.lines.0, resolution: Resolution::Declaration };
-        let name = self.facts.text(def.name);
-        let is_member = def.role == Role::Function && self.facts.def(def.parent).role == Role::Class;
-        if is_member && name == self.evaluator.rules(owner.file).constructor() {
-            return;
-        }
-        for base in self.evaluator.bases(if is_member { self.here.def(def.parent) } else { owner }) {
-            match base {
-                Value::Class(base) if is_member => {
-                    let overridden = self.evaluator.method_named(base, name).filter(|method| *method != owner);
-                    overridden.into_iter().for_each(|method| self.edge(origin, EdgeKind::Overrides, method));
-                }
-                Value::Class(base) if base != owner => {
-                    let is_abstract = self.evaluator.def(base).traits.has(Traits::ABSTRACT);
-                    self.edge(origin, if is_abstract { EdgeKind::Implements } else { EdgeKind::Inherits }, base);
-                }
-                _ => {}
-            }
-        }
+        self.push(origin, kind, NodeKey::of(self.evaluator.lookups.externals.get(node)), true);
     }
 
     fn site(&mut self, site: &Site) {
-        let origin = Origin { owner: self.here.def(site.owner), line: site.line, resolution: Resolution::Declaration };
+        let origin = self.origin(site);
+        let named = match (site.kind, self.facts.expr(site.expr)) {
+            (SiteKind::Call { .. } | SiteKind::Reflection | SiteKind::Implicit, Expr::Call { callee, .. }) => callee,
+            _ => site.expr,
+        };
+        let found = self.declarations(named);
+        let form = self.account(site, named, &found);
+        if !site.span.is_empty() || site.kind == SiteKind::Use {
+            self.note_qualifier(named, &found);
+            self.variables(origin, site, named, &found);
+        }
         match site.kind {
-            SiteKind::Call { .. } | SiteKind::Reflection | SiteKind::Implicit => self.call(origin, site),
-            SiteKind::Use => self.usage(origin, site.expr),
-            SiteKind::Iterate => self.iteration(Origin { resolution: Resolution::Member, ..origin }, site.expr),
+            SiteKind::Call { .. } | SiteKind::Reflection | SiteKind::Implicit => self.call(origin, site, &found, form),
+            SiteKind::Use | SiteKind::Write | SiteKind::To(EdgeKind::Returns) => self.usage(origin, site, &found),
+            SiteKind::Base => {}
+            SiteKind::Iterate => {
+                self.iteration(Origin { resolution: Resolution::Member, tie: Tie::Indirect, ..origin }, site.expr)
+            }
             SiteKind::Raise => {
                 for class in self.values(site.expr).into_iter().filter(|value| matches!(value, Value::Class(_))) {
-                    self.call_edge(Origin { resolution: Resolution::Name, ..origin }, site.kind, class);
+                    self.call_edge(
+                        Origin { resolution: Resolution::Name, tie: Tie::Indirect, ..origin },
+                        site.kind,
+                        class,
+                    );
                 }
             }
-            SiteKind::Mention => self.types(origin, EdgeKind::References, site.expr),
-            SiteKind::To(EdgeKind::Returns) => self.types(origin, EdgeKind::Returns, site.expr),
             SiteKind::To(kind @ (EdgeKind::Imports | EdgeKind::UsesAppInstance)) => {
-                self.import(origin, kind, site.expr)
+                self.import(origin, kind, site.expr, &found)
             }
             SiteKind::To(kind) => {
                 for value in self.values(site.expr) {
+                    let is_named = found.contains(&value) || matches!(value, Value::Resource(_));
+                    let origin = Origin { tie: if is_named { Tie::Named } else { Tie::Indirect }, ..origin };
                     self.subject(kind, value).into_iter().for_each(|target| self.edge(origin, kind, target));
                 }
             }
             SiteKind::From(kind) => {
-                for value in self.values(site.expr) {
-                    self.subject(kind, value)
-                        .into_iter()
-                        .for_each(|owner| self.edge(Origin { owner, ..origin }, kind, origin.owner));
-                }
+                let mut owners: Vec<DefRef> =
+                    self.values(site.expr).into_iter().filter_map(|it| self.subject(kind, it)).collect();
+                // A variable that holds a computed function stands for it.
+                owners.extend(
+                    found
+                        .iter()
+                        .filter(|it| matches!(it, Value::Variable(_)))
+                        .filter_map(|it| self.evaluator.declaration(*it)),
+                );
+                owners.into_iter().for_each(|owner| self.edge(Origin::new(owner, site.line), kind, origin.owner));
             }
             SiteKind::ToEndpoints(kind) => self.endpoints(origin, kind, site.expr),
         }
@@ -165,42 +203,14 @@ impl<'p> Linker<'p> {
         match self.facts.expr(expr) {
             Expr::Name { .. } => Resolution::Name,
             Expr::Member { of, .. } if matches!(self.facts.expr(of), Expr::Super(_)) => Resolution::Super,
-            Expr::Member { .. } => Resolution::Member,
+            Expr::Member { .. } | Expr::Keyword { .. } | Expr::Otherwise { .. } => Resolution::Member,
             _ => Resolution::Value,
-        }
-    }
-
-    fn usage(&mut self, origin: Origin, expr: ExprId) {
-        let origin = Origin { resolution: self.resolution(expr), ..origin };
-        let used = match self.facts.expr(expr) {
-            named @ (Expr::Name { .. } | Expr::Member { .. }) if self.is_typed() => {
-                self.evaluator.named(self.here, named, Space::Value)
-            }
-            Expr::Member { of, name } => {
-                self.values(of).flat_map(|value| self.evaluator.unread_member(value, self.facts.text(name)))
-            }
-            _ => self.values(expr),
-        };
-        for value in used {
-            if let Some(def) = value.callable().filter(|def| *def != origin.owner) {
-                self.edge(
-                    origin,
-                    if self.evaluator.def(def).traits.has(Traits::PROPERTY)
-                        && (self.is_typed() || self.evaluator.is_property(value))
-                    {
-                        EdgeKind::Reads
-                    } else {
-                        EdgeKind::References
-                    },
-                    def,
-                );
-            }
         }
     }
 
     fn iteration(&mut self, origin: Origin, expr: ExprId) {
         for iterable in self.values(expr).into_iter().filter(|value| matches!(value, Value::Instance(..))) {
-            let iterators = self.evaluator.protocol_result(iterable, Protocol::Iterate);
+            let iterators = self.evaluator.protocol_result(self.here.file, iterable, Protocol::Iterate);
             let steps = iterators.flat_map(|iterator| self.evaluator.protocol_member(iterator, Protocol::Next));
             for method in self.evaluator.protocol_member(iterable, Protocol::Iterate).with(steps) {
                 self.call_edge(origin, SiteKind::Iterate, method);
@@ -208,71 +218,34 @@ impl<'p> Linker<'p> {
         }
     }
 
-    /// Edges to every class that a declared type mentions.
-    fn types(&mut self, origin: Origin, kind: EdgeKind, expr: ExprId) {
-        match self.facts.expr(expr) {
-            Expr::Many(inner) | Expr::TypeOf(inner) | Expr::Returning(inner) => self.types(origin, kind, inner),
-            Expr::InstanceOf(of) | Expr::Applied { of, .. } if self.is_typed() => {
-                let arguments = if let Expr::Applied { arguments, .. } = self.facts.expr(expr) {
-                    self.facts.list(arguments)
-                } else {
-                    &[]
-                };
-                for value in self.evaluator.classes_named(self.here, of, arguments.len()) {
-                    if let Value::Class(class) = value
-                        && class != origin.owner
-                    {
-                        self.edge(origin, kind, class);
-                    }
-                }
-                arguments.iter().for_each(|argument| self.types(origin, kind, argument.value()));
+    /// An edge to what is imported if that is a function or class, and else to the file that defines it.
+    fn import(&mut self, origin: Origin, kind: EdgeKind, expr: ExprId, found: &Values) {
+        let owner = if kind == EdgeKind::Imports { self.here.def(DefId::default()) } else { origin.owner };
+        let (origin, before) = (Origin { owner, ..origin }, self.links.edges.len());
+        let module = match self.facts.expr(expr) {
+            Expr::Import { module, .. } => {
+                self.evaluator.import(self.here.file, module).first().and_then(|it| self.evaluator.module_file(*it))
             }
-            Expr::Signature { parameters, result } => {
-                let parts = self.facts.list(parameters).iter().map(|parameter| parameter.value());
-                parts.chain([result]).for_each(|part| self.types(origin, kind, part));
-            }
-            Expr::ManyByKey { key, value } => {
-                [key, value].into_iter().for_each(|inner| self.types(origin, kind, inner))
-            }
-            Expr::Union(parts) | Expr::Sequence(parts) => {
-                self.facts.list(parts).iter().for_each(|part| self.types(origin, kind, part.value()))
-            }
-            _ => {
-                for value in self.values(expr) {
-                    if let Value::Instance(class, _) = value {
-                        self.edge(origin, kind, class);
-                    }
-                }
-            }
-        }
-    }
-
-    /// An edge to what is imported if that is a node, and else to the file that defines it.
-    fn import(&mut self, origin: Origin, kind: EdgeKind, expr: ExprId) {
-        let origin = if kind == EdgeKind::Imports {
-            Origin { owner: self.here.def(DefId::default()), ..origin }
-        } else {
-            origin
+            _ => None,
         };
-        let before = self.links.edges.len();
         for value in self.values(expr) {
+            let origin = Origin { tie: if found.contains(&value) { Tie::Named } else { Tie::Indirect }, ..origin };
             match (value, value.callable()) {
                 (_, Some(def)) => self.edge(origin, kind, def),
-                (Value::Module(module), _) if self.is_typed() => {
+                (Value::Module(module), _) => {
                     for file in self.evaluator.package_files(module) {
                         self.edge(origin, kind, DefRef { file, def: DefId::default() });
                     }
                 }
-                (Value::External(node, Shape::Class | Shape::Other), _)
-                    if self.evaluator.home_of(self.here.file, expr).is_none_or(|home| home == self.here.file) =>
-                {
+                (Value::External(node, shape), _) if shape != Shape::Instance && module.is_none() => {
                     self.edge_to_library(origin, kind, node);
                 }
                 _ => {}
             }
         }
         if self.links.edges.len() == before
-            && let Some(file) = self.evaluator.home_of(self.here.file, expr).filter(|file| *file != self.here.file)
+            && let Some(file) = self.evaluator.home_of(self.here.file, expr).or(module)
+            && file != self.here.file
         {
             self.edge(origin, kind, DefRef { file, def: DefId::default() });
         }
