@@ -1,6 +1,9 @@
-"""The tests that `impact` lists, against those that really reach a function: selection.py PROJECT PYTHON
+"""The tests that `impact` lists, against those that really reach a function.
 
-PROJECT has `src/` and `tests/`; PYTHON has pytest and the project's dependencies.
+    selection.py PROJECT PYTHON pytest tests
+    selection.py PROJECT PYTHON manage.py test
+
+PYTHON has the project's dependencies.
 """
 
 from __future__ import annotations
@@ -28,27 +31,22 @@ def truth(functions: list[dict[str, Any]], reached: dict[str, list[list[Any]]]) 
     for test, places in reached.items():
         for file, name, line in places:
             node_id = next((node["id"] for node in namesakes[file, name] if node["line_start"] >= line), None)
-            if node_id and file.startswith("src/") and name != "<lambda>":
+            if node_id and "test" not in file and name != "<lambda>":
                 tests[node_id].add(test)
     return tests
 
 
-def main(project: Path, python: str, scratch: Path) -> None:
-    env = {
-        **os.environ,
-        "PYTHONPATH": f"{project / 'src'}:{Path(__file__).resolve().parent}",
-        "REACH_OUTPUT": str(scratch / "reach.json"),
-        "SIGHTLINE_DATA": str(scratch / "data"),
-    }
-    pytest = [python, "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests"]
-    for command in ([*pytest, "-p", "reach_plugin"], [SIGHTLINE, "trace", "--name", "suite", "--", *pytest]):
-        summary = subprocess.run(command, cwd=project, env=env, stdout=subprocess.PIPE, text=True).stdout
-        print(summary.splitlines()[-1], file=sys.stderr)
+def main(project: Path, python: str, suite: list[str], scratch: Path) -> None:
+    env = {**os.environ, "PYTHONPATH": str(project / "src"), "SIGHTLINE_DATA": str(scratch / "data")}
+    profiled = [python, str(Path(__file__).resolve().with_name("reach.py")), str(scratch / "reach.json"), *suite]
+    plain = [python, *["-m"] * (suite[0] == "pytest"), *suite]
+    for command in (profiled, [SIGHTLINE, "trace", "--name", "suite", "--", *plain]):
+        subprocess.run(command, cwd=project, env=env, stdout=sys.stderr)
     reached = json.loads((scratch / "reach.json").read_text())
 
     client = sightline(project, scratch / "data")
     expected = truth(client.call("find_node", query="FUNCTION", limit=100_000)["result"], reached)
-    sample = random.Random(1).sample(sorted(expected), 50)
+    sample = random.Random(1).sample(sorted(expected), 100)
     figures = {}
     for mode, options in (("static", {}), ("traced", {"trace": "suite"})):
         answers = {node: client.call("impact", targets=[node], depth=-1, **options) for node in sample}
@@ -66,4 +64,4 @@ def main(project: Path, python: str, scratch: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        main(Path(sys.argv[1]).resolve(), sys.argv[2], Path(temporary))
+        main(Path(sys.argv[1]).resolve(), sys.argv[2], sys.argv[3:], Path(temporary))

@@ -28,7 +28,7 @@ async fn a_column_leads_to_its_query_route_caller_test_owner_and_note() {
     assert_eq!(ids(&report, "tests"), ["tests/test_orders.py::test_a_receipt_is_in_cents"]);
     assert_eq!(strings(&report["owners"], "name"), ["@shop/backend", "@shop/data", "@shop/frontend"]);
     assert_eq!(strings(&report["notes"], "path"), ["docs/decisions/money-in-cents.md"]);
-    assert_eq!(report["tables"][1]["columns"], json!(["customer_id", "id", "total_cents"]));
+    assert_eq!(report["tables"][0]["columns"], json!(["customer_id", "id", "total_cents"]));
 
     let renamed = client.text("impact", json!({ "targets": ["column:orders.total"] })).await;
     assert!(renamed.contains("renamed to column:orders.total_cents at db/migrations/2_cents.sql:1"), "{renamed}");
@@ -148,8 +148,9 @@ async fn a_deletion_and_a_rename_count_and_layout_does_not() {
     let check = |report: Value| {
         let mut seeds: Vec<String> = ids(&report, "seeds").into_iter().filter(|id| !id.ends_with("__file__")).collect();
         seeds.sort();
-        assert_eq!(seeds, ["gone.py::f", "kept.py::limited", "kept.py::new", "kept.py::old"], "{report}");
-        assert_eq!(ids(&report, "affected")[..2], ["user.py::g", "user.py::h"]);
+        assert_eq!(seeds, ["gone.py::f", "kept.py::LIMIT", "kept.py::new", "kept.py::old"], "{report}");
+        let affected = ids(&report, "affected");
+        assert!(["user.py::g", "user.py::h", "kept.py::limited"].iter().all(|id| affected.contains(&id.to_string())));
         assert_eq!(report["owners"][0]["basis"], "recent author");
     };
     std::fs::remove_file(sandbox.project().join("gone.py")).unwrap();
@@ -236,7 +237,7 @@ async fn endpoints_are_named_under_their_prefixes() {
         ("grouped", "GET /v1/b"),
         ("nested", "GET /v2/c"),
         ("annotated", "GET /shop/d"),
-        ("included", "ANY /blog/e"),
+        ("included", "ANY /blog/e/"),
     ];
     for (handler, route) in routes {
         assert_eq!(

@@ -1,5 +1,6 @@
 //! End-to-end tests, through the real binary. They share one test binary, as linking is the slow part of a build.
 
+mod cases;
 mod clients;
 mod compatibility;
 mod conformance;
@@ -16,6 +17,7 @@ mod pages;
 mod protocol;
 mod push;
 mod registry;
+mod review;
 mod search;
 mod setup;
 mod support;

@@ -18,6 +18,6 @@ python_environment() {
 }
 
 for version in 3.9 3.11 3.13; do
-    once python_environment "$version" "$version" pytest flask
+    once python_environment "$version" "$version" pytest flask coverage
 done
 once python_environment lineai-mcp-server 3.13 lineai-mcp-server==1.4.0

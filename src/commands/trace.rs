@@ -1,4 +1,3 @@
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
@@ -9,9 +8,9 @@ use reqwest::Method;
 use serde_json::{Value, json};
 use sightline_gateway::mcp::local_caller;
 use sightline_proto::graph::Selector;
-use sightline_proto::overlay::{self, Call, MergeRequest};
+use sightline_proto::overlay::{self, MergeRequest};
 use sightline_settings::Settings;
-use sightline_tracer::{file_hashes, parse_call_log, record_command, write_json};
+use sightline_tracer::{file_hashes, parse_call_log, parse_coverage, record_command, write_json};
 
 use crate::remote::Remote;
 use crate::roles::with_services;
@@ -38,8 +37,11 @@ pub struct Args {
     /// Merge this earlier log instead of running a command
     #[arg(long, value_name = "FILE", conflicts_with_all = ["command", "output"])]
     log: Option<PathBuf>,
+    /// Store which tests ran which functions, from `coverage json --show-contexts`, instead of running a command
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["command", "output"])]
+    coverage: Option<PathBuf>,
     /// The command to run. Every Python process that it starts is traced
-    #[arg(last = true, required_unless_present = "log")]
+    #[arg(last = true, required_unless_present_any = ["log", "coverage"])]
     command: Vec<OsString>,
 }
 
@@ -48,12 +50,13 @@ impl Args {
     pub async fn run(self, settings: Settings) -> Result<ExitCode> {
         let root = self.dir.canonicalize().with_context(|| format!("there is no folder {}", self.dir.display()))?;
         let remote = self.remote.as_deref().map(|url| Remote::new(url, &settings)).transpose()?;
-        if let Some(log) = &self.log {
-            let calls = parse_call_log(&std::fs::read(log).with_context(|| format!("cannot read {}", log.display()))?)?;
-            return self
-                .merge(&settings, remote.as_ref(), &root, &calls, BTreeMap::new())
-                .await
-                .map(|()| ExitCode::SUCCESS);
+        if self.command.is_empty() {
+            let read = |path: &PathBuf| std::fs::read(path).with_context(|| format!("cannot read {}", path.display()));
+            let calls = self.log.as_ref().map(read).transpose()?.map(|log| parse_call_log(&log)).transpose()?;
+            let coverage =
+                self.coverage.as_ref().map(read).transpose()?.map(|report| parse_coverage(&report)).transpose()?;
+            let request = MergeRequest { calls: calls.unwrap_or_default(), coverage, ..MergeRequest::default() };
+            return self.merge(&settings, remote.as_ref(), &root, request).await.map(|()| ExitCode::SUCCESS);
         }
         let recorded = record_command(&root, &self.command[0], &self.command[1..]).await;
         let (status, recording) = recorded.with_context(|| format!("cannot trace {}", self.command[0].display()))?;
@@ -71,7 +74,14 @@ impl Args {
         let merges = self.name.is_some() || self.remote.is_some();
         let output = self.output.as_deref().or((!merges).then_some(DEFAULT_OUTPUT.as_ref()));
         output.map(save).transpose()?;
-        if merges && let Err(error) = self.merge(&settings, remote.as_ref(), &root, &calls, file_hashes(&calls)).await {
+        let request = MergeRequest {
+            calls: calls.clone(),
+            coverage: Some(recording.coverage).filter(|coverage| !coverage.runs.is_empty()),
+            log_root: root.to_string_lossy().into_owned(),
+            hashes: file_hashes(&calls),
+            ..MergeRequest::default()
+        };
+        if merges && let Err(error) = self.merge(&settings, remote.as_ref(), &root, request).await {
             // The run may have been long, so its log is kept for `--log`.
             output.is_none().then(|| save(DEFAULT_OUTPUT.as_ref())).transpose()?;
             return Err(error);
@@ -84,18 +94,18 @@ impl Args {
         settings: &Settings,
         remote: Option<&Remote>,
         root: &Path,
-        calls: &[Call],
-        hashes: BTreeMap<String, String>,
+        request: MergeRequest,
     ) -> Result<()> {
         let name = self.name.clone().unwrap_or_default();
-        let log_root = if self.log.is_some() { String::new() } else { root.to_string_lossy().into_owned() };
         let stored = if let Some(remote) = remote {
             let source = self.source.as_deref().unwrap_or_default();
-            let body = json!({ "name": name, "source_name": source, "project_root": log_root, "calls": calls, "hashes": hashes });
+            let MergeRequest { calls, coverage, log_root, hashes, .. } = request;
+            let mut body = json!({ "name": name, "source_name": source, "project_root": log_root, "calls": calls, "hashes": hashes });
+            coverage.into_iter().for_each(|coverage| body["coverage"] = json!(coverage));
             remote.send(Method::POST, "/traces", &body).await?
         } else {
             let base = Some(Selector { trace: name, ..Selector::default() });
-            let request = MergeRequest { base, calls: calls.to_vec(), log_root, hashes, ..MergeRequest::default() };
+            let request = MergeRequest { base, ..request };
             with_services(settings, async |gateway| {
                 let channel = gateway.bus.channel(&local_caller(&gateway.bus, root, false).await?);
                 let report = overlay::client(channel).merge(request).await?.into_inner();
@@ -110,6 +120,9 @@ impl Args {
             "Stored the trace {}: {} confirmed, {} filled a gap, {} runtime-only, {unmapped} unmapped",
             stored["trace"], summary["confirmed"], summary["gap_filled"], summary["runtime_only"]
         );
+        if summary["tests"].as_u64().is_some_and(|tests| tests > 0) {
+            eprintln!("It knows what {} tests run; give it to `impact` as `trace`", summary["tests"]);
+        }
         Ok(())
     }
 }

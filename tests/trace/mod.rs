@@ -2,6 +2,7 @@
 
 mod merging;
 mod running;
+mod selection;
 mod team;
 
 use std::path::{Path, PathBuf};

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use sightline_proto::graph::Selector;
-use sightline_proto::overlay::{self, Call, MergeRequest, Trace};
+use sightline_proto::overlay::{self, Call, Coverage, MergeRequest, Trace};
 use sightline_proto::{Scope, Status};
 
 use super::route::Route;
@@ -43,6 +43,7 @@ struct CallLog {
     source_name: String,
     project_root: String,
     hashes: BTreeMap<String, String>,
+    coverage: Option<Coverage>,
 }
 
 #[derive(Default, Deserialize)]
@@ -55,13 +56,13 @@ struct Which {
 async fn upload(
     State(gateway): State<Gateway>,
     Authenticated(caller): Authenticated,
-    Body(CallLog { calls, name, source_name, project_root, hashes }): Body<CallLog>,
+    Body(CallLog { calls, name, source_name, project_root, hashes, coverage }): Body<CallLog>,
 ) -> ApiResult<Created> {
-    if calls.is_empty() {
+    if calls.is_empty() && coverage.is_none() {
         return Err(Status::invalid_argument("`calls` must hold the entries of a call log").into());
     }
     let base = Some(Selector { source_name, trace: name, ..Selector::default() });
-    let request = MergeRequest { base, calls, log_root: project_root, hashes, ..MergeRequest::default() };
+    let request = MergeRequest { base, calls, log_root: project_root, hashes, coverage, ..MergeRequest::default() };
     let report = overlay::client(gateway.bus.channel(&caller)).merge(request).await?.into_inner();
     let basis = report.basis.unwrap_or_default();
     let stored = json!({

@@ -30,6 +30,12 @@ impl Opened {
         }
     }
 
+    /// The content hash of a file of the live index.
+    pub fn hash_of(&self, path: &str) -> Option<&String> {
+        let Content::Live { live, .. } = &self.content else { return None };
+        Some(&live.index.project.get(live.index.project.find(path)?).hash)
+    }
+
     /// The cursor of the page that starts at `offset`, if there is one.
     pub fn cursor_at(&self, offset: usize, total: usize) -> Option<String> {
         Some(Cursor::default().at(self.basis.revision.unwrap_or(0)).after(offset, total)?.to_string())

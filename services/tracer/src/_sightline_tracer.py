@@ -4,7 +4,7 @@
 
 Each process writes two files, which `recording.rs` reads. Neither is buffered, so a killed process loses nothing:
 
-- `<name>.notes`: a JSON line for each distinct call, when it is first seen, and for a few other events;
+- `<name>.notes`: a JSON line for each distinct call, for each function that a test runs, and for a few other events;
 - `<name>.calls`, mapped into memory: the number of calls, a count for each distinct call, then the calls in order.
   The first HEAD calls are kept, and the last TAIL, so its size is fixed.
 """
@@ -58,6 +58,10 @@ HANDOVERS = {
     },
     "_pytest/python.py": {"runtest": ("tests", "self")},
     "_pytest/unittest.py": {"runtest": ("tests", "self")},
+    "_pytest/runner.py": dict.fromkeys(["runtestprotocol", "pytest_runtest_call"], ("opens test", "item")),
+    "_pytest/fixtures.py": {"call_fixture_func": ("opens fixture", "request")},
+    "unittest/case.py": {"run": ("opens case", "self")},
+    "unittest/suite.py": {"_handleClassSetUp": ("opens class", "test")},
     "asyncio/events.py": {"__init__": ("defers", "self"), "_run": ("runs deferred", "self")},
 }
 # The asyncio function that the project called, and the mechanism that it stands for. The rest are `create_task`.
@@ -67,7 +71,7 @@ SCHEDULERS = {"gather": "gather", "ensure_future": "ensure_future", "run": "call
 class Code:
     """What is known of a code object. Holding the object keeps its id from being used again."""
 
-    __slots__ = ("code", "site", "role", "argument", "is_call", "start", "callers")
+    __slots__ = ("code", "site", "role", "argument", "is_call", "start", "callers", "ran_for")
 
     def __init__(self, code: CodeType, site: Site | None, role: str = "", argument: str = "") -> None:
         self.code, self.site, self.role, self.argument = code, site, role, argument
@@ -81,6 +85,8 @@ class Code:
             self.start = -1 if resume is None else 2 * code.co_code[::2].find(resume)
         # The number of each direct call, by the caller's code and instruction.
         self.callers: dict[tuple[int, int], int] = {}
+        # The test for which it was last noted.
+        self.ran_for: Site | None = None
 
 
 class Log:
@@ -131,6 +137,8 @@ class Tracer:
         self.scheduled: dict[int, tuple[weakref.ref[Any], Origin]] = {}
         self.deferred: dict[int, Origin] = {}
         self.queued: set[tuple[Site | None, Site]] = set()
+        # The test that is running, or the fixture or class that is being set up for several.
+        self.test: Site | None = None
 
     def start(self) -> None:
         os.register_at_fork(after_in_child=self.start_own_log)
@@ -155,6 +163,7 @@ class Tracer:
             return  # The trace is over, and its folder gone.
         for known in self.codes.values():
             known.callers.clear()
+        self.log.note(test=self.test)
 
     def check_still_tracing(self) -> None:
         if sys.gettrace() != self.on_call:
@@ -178,6 +187,9 @@ class Tracer:
                 if known.argument:
                     self.hand_over(known, frame)
                 return
+            if known.ran_for is not self.test:
+                known.ran_for = self.test
+                self.log.note(ran=known.site)
             if known.start is not None and event == "call" and frame.f_lasti != known.start:
                 return
             caller = frame.f_back
@@ -233,6 +245,8 @@ class Tracer:
         if known.role.startswith("runs"):
             return
         work = frame.f_locals.get(known.argument)
+        if known.role.startswith("opens"):
+            return self.open_test(known.role, work)
         site = self.origin_of(frame, inherit=known.role != "defers")[0]
         if known.role == "defers":
             self.deferred.pop(id(work), None)
@@ -247,6 +261,25 @@ class Tracer:
         elif work is not None:
             # On the object, so that it also reaches a spawned process.
             work._traced_origin = site, known.role[len("starts ") :]
+
+    def open_test(self, role: str, work: Any) -> None:
+        if role == "opens case":
+            test = self.site_of(getattr(work, work._testMethodName, None))
+        elif role == "opens class":
+            test = self.site_of_class(type(work))
+        elif role == "opens fixture" and work.scope != "function":
+            is_for_class = work.scope == "class"
+            test = self.site_of(work._fixturedef.func) or (self.site_of_class(work.cls) if is_for_class else None)
+        else:
+            test = self.site_of(getattr(work.node if role == "opens fixture" else work, "obj", None))
+        if test != self.test:
+            self.test = test
+            self.log.note(test=test)
+
+    def site_of_class(self, cls: Any) -> Site | None:
+        file = getattr(sys.modules.get(getattr(cls, "__module__", "")), "__file__", None)
+        path = self.project_path(file) if file else None
+        return (path, cls.__qualname__, 0) if path else None
 
     def schedule(self, coroutine: Any, site: Site | None, frame: FrameType) -> None:
         if getattr(coroutine, "cr_frame", None) is None:

@@ -2,6 +2,7 @@
 
 mod call_log;
 mod checkout;
+mod coverage;
 mod fold;
 mod process;
 mod recorder;
@@ -10,6 +11,7 @@ mod run;
 mod target;
 
 pub use call_log::{file_hashes, parse_call_log, write_json};
+pub use coverage::parse_coverage;
 pub use recorder::record_command;
 pub use recording::Recording;
 use sightline_bus::{Bus, Starting};

@@ -7,10 +7,11 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use sightline_proto::overlay::{Call, Function};
+use sightline_proto::overlay::{Call, Coverage, Function};
 use sightline_proto::tracer::Step;
 use tempfile::TempDir;
 
+use crate::coverage::Gathered;
 use crate::fold::{Folded, fold};
 
 // The layout of a `.calls` file, as in the tracer.
@@ -22,7 +23,7 @@ const ORDER_OFFSET: u64 = 8 * (1 + MAX_DISTINCT);
 const EXTERNAL: &str = "<external>";
 
 /// A file, a qualified name and a line.
-type Site = (String, String, u32);
+pub type Site = (String, String, u32);
 
 #[derive(Clone, PartialEq, Eq, Hash, Deserialize)]
 struct Distinct {
@@ -50,6 +51,9 @@ enum Note {
         call: Distinct,
     },
     Queued(Distinct),
+    /// What runs from here on is run by this test.
+    Test(Option<Site>),
+    Ran(Site),
     Entry(u64),
     Crash(Crash),
     BadTarget(String),
@@ -72,6 +76,7 @@ pub struct Recording {
     processes: Vec<Process>,
     /// One for each call site and callee, in the order of first sight.
     pub calls: Vec<Call>,
+    pub coverage: Coverage,
     pub(crate) import_calls: Option<u64>,
     /// How many of `calls` were first seen before `entry` was called.
     pub(crate) import_entries: Option<usize>,
@@ -105,9 +110,11 @@ impl Recording {
         files.retain(|file| file.extension().is_some_and(|extension| extension == "calls"));
         files.sort();
         let (mut recording, mut queued) = (Recording { _folder: Some(folder), ..Recording::default() }, HashMap::new());
+        let mut gathered = Gathered::default();
         for calls_file in files {
-            recording.read_notes(calls_file, &mut queued);
+            recording.read_notes(calls_file, &mut queued, &mut gathered);
         }
+        recording.coverage = gathered.finish();
         let mut places: HashMap<Distinct, usize> = HashMap::new();
         for Process { calls_file, calls, .. } in &mut recording.processes {
             let Some(last) = calls.iter().map(|(number, _)| u64::from(*number)).max() else { continue };
@@ -133,7 +140,8 @@ impl Recording {
         !self.processes.is_empty()
     }
 
-    fn read_notes(&mut self, calls_file: PathBuf, queued: &mut HashMap<Site, Option<Site>>) {
+    fn read_notes(&mut self, calls_file: PathBuf, queued: &mut HashMap<Site, Option<Site>>, gathered: &mut Gathered) {
+        let mut test = None;
         let notes = std::fs::read(calls_file.with_extension("notes")).unwrap_or_default();
         let mut process = Process { calls_file, calls: Vec::new(), starts_at_entry: false };
         // A kill may have cut the last line short.
@@ -142,6 +150,8 @@ impl Recording {
                 Note::Call { number, call } if u64::from(number) <= MAX_DISTINCT => process.calls.push((number, call)),
                 // A function queued from two places is linked to the first.
                 Note::Queued(call) => _ = queued.entry(call.to).or_insert(call.from),
+                Note::Test(next) => test = next,
+                Note::Ran(function) => test.clone().into_iter().for_each(|test| gathered.add(test, function.clone())),
                 Note::Entry(before) => {
                     (self.import_calls, process.starts_at_entry) = (Some(before), true);
                     self.import_entries = Some(process.calls.iter().filter(|(_, call)| call.from.is_some()).count());

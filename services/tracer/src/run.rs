@@ -62,7 +62,7 @@ impl TracerService {
             );
         }
 
-        (merge.calls, merge.revision) = (recording.calls, project.revision);
+        (merge.calls, merge.coverage, merge.revision) = (recording.calls, Some(recording.coverage), project.revision);
         merge.log_root = project.root.to_string_lossy().into_owned();
         match overlay.merge(merge).await {
             Ok(merged) => {

@@ -13,6 +13,7 @@ mod report;
 mod schema;
 mod seeds;
 mod tests;
+mod traced;
 mod walk;
 
 pub use callers::called_by;
@@ -53,6 +54,7 @@ impl GraphService {
         request.crossings.into_iter().for_each(|crossing| walk.seed_crossing(crossing));
         request.confirmed.iter().for_each(|site| walk.seed_confirmed(site));
         walk.run();
+        walk.select_by_trace();
         let (mut reached, sought) = walk.report(opened.basis.clone());
         self.assure(&caller.workspace, live(&opened)?, &mut reached, &sought).await?;
         let occurs = |word: &str| reached.mentions.iter().any(|mention| mention.text.contains(word));

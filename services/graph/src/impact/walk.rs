@@ -6,9 +6,9 @@ use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BinaryHeap};
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use sightline_bus::checkpoint;
 use sightline_proto::graph::{Crossing, Finding, Symbol};
 use sightline_syntax::facts::{Datum, EdgeKind, NodeKind, Role, Traits};
-
 use sightline_syntax::nature::is_rpc_stub;
 
 use super::dispatch::Dispatched;
@@ -73,7 +73,9 @@ pub struct Walk<'a> {
     pub view: View<'a>,
     pub index: &'a Index,
     pub limit: u32,
-    queue: BinaryHeap<Reverse<(Step<'a>, &'a str)>>,
+    /// Whether a function that a trace knows leads only to the tests that ran it.
+    pub stops_at_traced: bool,
+    pub queue: BinaryHeap<Reverse<(Step<'a>, &'a str)>>,
     pub steps: FxHashMap<NodeKey, Step<'a>>,
     pub uses: FxHashMap<NodeKey, Vec<Use>>,
     /// The lines that import a seed, each with its file and the seed's name.
@@ -143,6 +145,7 @@ impl<'a> Walk<'a> {
             view,
             index,
             limit,
+            stops_at_traced: false,
             queue,
             steps,
             uses,
@@ -194,6 +197,7 @@ impl<'a> Walk<'a> {
 
     /// Takes one step, and gives the node that it led to.
     pub fn advance(&mut self) -> Option<&'a Node> {
+        checkpoint();
         let Reverse((step, id)) = self.queue.pop()?;
         let node = self.view.graph.node(NodeKey::of(id))?;
         if step.standing == Standing::Overridden {
@@ -251,6 +255,9 @@ impl<'a> Walk<'a> {
     }
 
     fn visit(&mut self, node: &'a Node, step: &Step<'a>) {
+        if self.stops_at_traced && self.visit_traced(node, step) {
+            return;
+        }
         let next = |hops: u32, verb| step.onward(&*node.id, hops, verb);
         self.visit_dependents(node, step);
         for overridden in self.targets(node.key, &[EdgeKind::Overrides]) {

@@ -7,6 +7,7 @@ mod words;
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
+use sightline_bus::checkpoint;
 use sightline_proto::graph::{Counted, Mention, Problem};
 use sightline_syntax::facts::{NodeKind, PassageKind, Role, Traits, is_test_path};
 use sightline_syntax::nature;
@@ -144,6 +145,7 @@ impl GraphService {
         let (mut found, mut ranked) =
             (Mentions { unread: unread::not_kept(live, sought), ..Mentions::default() }, Vec::new());
         for ((path, _), sought) in wanted {
+            checkpoint();
             ranked.extend(found.search(&live.index, path, texts.of_file(path), &sought, shown));
         }
         ranked.sort_by_key(|(rank, _)| *rank);

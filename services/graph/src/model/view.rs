@@ -12,6 +12,12 @@ pub struct Evidence {
     /// The edges that static analysis lacks. It has no nodes of its own.
     pub added: Graph,
     pub filled: FxHashSet<(NodeKey, Gap)>,
+    /// By function: the tests that ran it, and the shared fixtures and classes whose set-up did. It outlasts edits.
+    pub run_by: FxHashMap<NodeKey, Vec<NodeKey>>,
+    /// The functions that ran at all, within a test or not.
+    pub called: FxHashSet<NodeKey>,
+    /// The traced files that have not changed since.
+    pub intact: FxHashSet<String>,
 }
 
 impl Evidence {

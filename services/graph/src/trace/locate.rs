@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use sightline_proto::Status;
-use sightline_proto::overlay::{Call, Function, MergeRequest, MergeSummary, Unmapped};
+use sightline_proto::overlay::{Call, Coverage, Function, MergeRequest, MergeSummary, Unmapped};
 use sightline_syntax::facts::{NodeKind, Role};
 
 use super::merge::Observed;
 use crate::Result;
-use crate::model::{Graph, Node, Origin};
+use crate::model::{Graph, Node, NodeKey, Origin};
 
 /// How far above its `def` a function's first decorator may be.
 const DECORATOR_LINES: u32 = 60;
@@ -34,7 +34,8 @@ impl<'a> Locator<'a> {
         let mut by_path: FxHashMap<&str, Vec<&Node>> = FxHashMap::default();
         graph.nodes().for_each(|node| by_path.entry(node.path()).or_default().push(node));
         let ends = request.calls.iter().flat_map(|call| [&call.from_file, &call.to_file]);
-        let logged: FxHashSet<&String> = ends.chain(request.locate.iter().map(|function| &function.file)).collect();
+        let functions = request.locate.iter().chain(request.coverage.iter().flat_map(|coverage| &coverage.functions));
+        let logged: FxHashSet<&String> = ends.chain(functions.map(|function| &function.file)).collect();
         let logged: Vec<(&str, String)> = logged.into_iter().map(|path| (&**path, path.replace('\\', "/"))).collect();
         let given = format!("{}/", request.log_root.replace('\\', "/").trim_end_matches('/'));
         let root = best_root(&given, logged.iter().map(|(_, path)| &**path), |path| by_path.contains_key(path));
@@ -56,6 +57,39 @@ impl<'a> Locator<'a> {
         // Of a property's two functions, or of several lambdas, the first to start at or after the line.
         let distance = |node: &&Node| (node.lines().0 < *line, node.lines().0.abs_diff(*line));
         namesakes.iter().copied().min_by_key(distance)
+    }
+
+    /// The innermost function whose body holds the line. Its first line runs when it is defined.
+    fn around(&self, Function { file, line, .. }: &Function) -> Option<&'a Node> {
+        let functions = self.files.get(&**file)?.values().flatten().filter(|node| node.role() == Role::Function);
+        let runs = |node: &&Node| holds(node, *line) && (node.lines().0 < *line || node.lines().1 == *line);
+        functions.copied().filter(runs).max_by_key(|node| node.position())
+    }
+
+    /// The pairs of a function and a test that ran it, sorted.
+    pub fn runs(&self, graph: &'a Graph, coverage: &Coverage) -> Vec<(NodeKey, NodeKey)> {
+        let mut by_dotted_path = FxHashMap::default();
+        for test in graph.nodes().filter(|node| node.is_test()) {
+            let path = format!("{}.{}", test.path().trim_end_matches(".py").replace('/', "."), dotted_name(test));
+            // A runner may start the name at any folder.
+            let starts = std::iter::once(0).chain(path.match_indices('.').map(|(dot, _)| dot + 1));
+            for start in starts {
+                by_dotted_path.entry(path[start..].to_owned()).and_modify(|known| *known = None).or_insert(Some(test));
+            }
+        }
+        let locate = |function: &Function| match function {
+            Function { qualname, .. } if qualname.is_empty() => self.around(function),
+            Function { file, qualname, .. } if file.is_empty() => by_dotted_path.get(qualname).copied().flatten(),
+            Function { file, qualname, .. } => self
+                .callee(function)
+                .or_else(|| graph.node(NodeKey::of(&format!("{file}::{}", qualname.replace('.', "::"))))),
+        };
+        let nodes: Vec<Option<NodeKey>> =
+            coverage.functions.iter().map(|function| Some(locate(function)?.key)).collect();
+        let node = |position: u32| *nodes.get(position as usize)?;
+        let pairs =
+            coverage.runs.iter().flat_map(|run| run.ran.iter().filter_map(|ran| node(*ran).zip(node(run.test))));
+        pairs.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     /// Code that has no node of its own, as a closure in ContextAI's graphs, calls from the node around it.

@@ -52,6 +52,17 @@ impl GraphService {
             ..MergeSummary::default()
         };
         let observed = locator.map(&request.calls, &mut summary, &mut basis.warnings)?;
+        let runs = request.coverage.as_ref().map(|coverage| locator.runs(base.graph, coverage)).unwrap_or_default();
+        if request.calls.is_empty()
+            && runs.is_empty()
+            && request.coverage.as_ref().is_some_and(|it| !it.runs.is_empty())
+        {
+            return Err(Status::invalid_argument(
+                "none of the report's tests is in this source; check that they are of the same project",
+            ));
+        }
+        let tests = runs.iter().filter_map(|(_, test)| base.graph.node(*test)).filter(|node| node.is_test());
+        summary.tests = tests.map(|test| test.key).collect::<rustc_hash::FxHashSet<_>>().len() as u64;
         let (evidence, outcomes) = merge::merge(base.graph, &observed);
         let count = |wanted: Outcome| outcomes.iter().filter(|outcome| **outcome == wanted).count() as u64;
         (summary.confirmed, summary.gap_filled) = (count(Outcome::Confirmed), count(Outcome::GapFilled));
@@ -65,7 +76,7 @@ impl GraphService {
         }
         let name = request.base.as_ref().map_or("", |base| &base.trace);
         let trace = match source {
-            Some(source) => Some(self.store_trace(&source, name, &opened, observed).await?),
+            Some(source) => Some(self.store_trace(&source, name, &opened, observed, runs).await?),
             None => None,
         };
         let nodes: Vec<Option<&Node>> = request.locate.iter().map(|function| locator.callee(function)).collect();

@@ -26,6 +26,9 @@ struct Stored {
     calls: Vec<Observed>,
 }
 
+/// Pairs of a function and a test that ran it. They follow [`Stored`], and a trace of release 0.1.0 has none.
+type Runs = Vec<(NodeKey, NodeKey)>;
+
 /// The path and content hash of a node's file.
 fn file_of(graph: &Graph, node: NodeKey) -> Option<(&String, &String)> {
     if let Origin::Source(file, _) = &graph.node(node)?.origin { Some((&file.path, &file.hash)) } else { None }
@@ -55,12 +58,13 @@ impl GraphService {
         name: &str,
         base: &Opened,
         calls: Vec<Observed>,
+        runs: Runs,
     ) -> Result<String> {
         let name = if name.is_empty() { format!("trace-{}", &new_id()[..8]) } else { name.to_owned() };
-        let ends = calls.iter().flat_map(|call| [call.from, call.to]);
+        let ends = calls.iter().flat_map(|call| [call.from, call.to]).chain(runs.iter().map(|(function, _)| *function));
         let files: BTreeSet<_> = ends.filter_map(|node| file_of(base.view().graph, node)).collect();
         let hashes = files.into_iter().map(|(path, hash)| (path.clone(), hash.clone())).collect();
-        let data = postcard::to_stdvec(&Stored { hashes, calls }).or_internal("encode the trace")?;
+        let data = postcard::to_stdvec(&(Stored { hashes, calls }, runs)).or_internal("encode the trace")?;
         let mut tx = self.db.begin().await?;
         let upsert = "INSERT INTO traces VALUES ($1, $2, $3, $4, $5) \
                       ON CONFLICT (source, name) DO UPDATE SET revision = $3, created_at = $4, data = $5";
@@ -83,16 +87,20 @@ impl GraphService {
             return Err(self.no_such_trace(source, name).await);
         };
         let data = lz4_flex::decompress_size_prepended(&row.get::<Vec<u8>>(0)?).or_internal("unpack the trace")?;
-        let Stored { hashes, mut calls } = postcard::from_bytes(&data).or_internal("read the trace")?;
+        let (Stored { hashes, mut calls }, rest) = postcard::take_from_bytes(&data).or_internal("read the trace")?;
+        let runs: Runs =
+            if rest.is_empty() { Runs::new() } else { postcard::from_bytes(rest).or_internal("read the trace")? };
         let graph = opened.view().graph;
         let unchanged_file = |node| file_of(graph, node).filter(|(path, hash)| hashes.get(*path) == Some(hash));
-        let mut changed: BTreeSet<&str> = hashes.keys().map(String::as_str).collect();
-        calls.retain(|call| {
-            let ends = [call.from, call.to].map(unchanged_file);
-            ends.iter().flatten().for_each(|(path, _)| _ = changed.remove(path.as_str()));
-            ends.iter().all(Option::is_some)
-        });
-        Ok((merge(graph, &calls).0, dropped_note(changed.into_iter())))
+        let has_changed = |path: &&str| opened.hash_of(path) != hashes.get(*path);
+        let changed: Vec<&str> = hashes.keys().map(String::as_str).filter(has_changed).collect();
+        let mut evidence = Evidence { called: calls.iter().map(|call| call.to).collect(), ..Evidence::default() };
+        runs.into_iter().for_each(|(function, test)| evidence.run_by.entry(function).or_default().push(test));
+        evidence.intact =
+            hashes.keys().filter(|path| changed.binary_search(&path.as_str()).is_err()).cloned().collect();
+        calls.retain(|call| [call.from, call.to].map(unchanged_file).iter().all(Option::is_some));
+        let Evidence { seen, added, filled, .. } = merge(graph, &calls).0;
+        Ok((Evidence { seen, added, filled, ..evidence }, dropped_note(changed.into_iter())))
     }
 
     pub(super) async fn list_traces(&self, caller: &Caller, selector: Selector) -> Result<Traces> {

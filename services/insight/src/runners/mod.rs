@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use sightline_proto::graph::Symbol;
 use sightline_proto::insight::TestCommand;
-use sightline_syntax::paths::file_name;
+use sightline_syntax::paths::{self, file_name};
 
 /// Past this many, a command names files in place of tests, and folders in place of files.
 const MAX_SELECTORS: usize = 30;
@@ -78,7 +78,7 @@ impl Runner {
 
 /// The folders around `path`, nearest first. Each is empty or has a final slash.
 fn folders(path: &str) -> impl Iterator<Item = &str> {
-    path.rmatch_indices('/').map(|(slash, _)| &path[..=slash]).chain([""])
+    paths::folders(path).map(|folder| if folder.is_empty() { folder } else { &path[..=folder.len()] })
 }
 
 /// The tests' files, or as many of the folders around them as keep the list short.
