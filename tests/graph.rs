@@ -159,9 +159,9 @@ fn odd_files_are_read_or_reported() {
         ".env: may hold",
         "broken.ipynb: not a notebook",
         "bundle.js: minified",
-        "chain.py: syntax error",
+        "chain.py: the code at line 2 is nested too deeply",
         "huge.txt: larger than 500000",
-        "nested.py: syntax error",
+        "nested.py: the code at line 2 is nested too deeply",
         "blob.dat: binary",
     ];
     assert!(

@@ -69,7 +69,7 @@ fn a_printed_command_runs_the_tests_that_it_is_for() {
     let path = format!("{pythons}/3.13/bin:{}", std::env::var("PATH").unwrap());
     let fee = ("fee.py", "def fee(): ...\n");
     let cases = "import unittest\nfrom fee import fee\nclass FeeTests(unittest.TestCase):\n    def test_fee(self):\n        fee()\n    def test_other(self):\n        self.fail()\n";
-    let node = "const { fee } = require('./fee');\nrequire('node:test').test('is due', () => fee());\n";
+    let node = "const { fee } = require('./fee');\nconst test = require('node:test');\ntest('is due', () => fee());\n";
     let projects: [(&[(&str, &str)], &str); 3] = [
         (&[fee, ("test_fee.py", cases)], "Ran 1 test"),
         (&[fee, ("it's here/test_fee.py", cases), ("pytest.ini", "")], "1 passed"),

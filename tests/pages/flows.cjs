@@ -52,7 +52,7 @@ const flows = {
     await see(".node.seed", "total_cents");
     await see(".node.route", "GET /api/orders");
     await see(".node.test", "test_a_receipt");
-    await see(".node.table", "customers");
+    await see(".node.table", "orders");
     await see("#owners", "@shop/backend");
     await click("#notes a", "money-in-cents.md");
     await see("#line", "floats lost a cent");

@@ -14,16 +14,16 @@ use crate::index::Index;
 use crate::link::SourceFile;
 use crate::model::{Evidence, Side, View};
 
-type Files = BTreeMap<String, String>;
+pub type Files = BTreeMap<String, String>;
 
 #[derive(Default)]
-struct Case {
-    name: String,
-    files: Files,
+pub struct Case {
+    pub name: String,
+    pub files: Files,
     expected: Vec<String>,
 }
 
-fn cases() -> Vec<Case> {
+pub fn cases() -> Vec<Case> {
     let mut paths: Vec<_> = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/cases"))
         .unwrap()
         .map(|entry| entry.unwrap().path())
@@ -58,7 +58,7 @@ fn source_files(files: &Files) -> Vec<SourceFile> {
     files.iter().map(|(path, text)| source_file(path, text)).collect()
 }
 
-fn fresh(files: &Files) -> Index {
+pub fn fresh(files: &Files) -> Index {
     Index::restore(source_files(files), Default::default()).0
 }
 
@@ -109,7 +109,7 @@ fn every_case_resolves_as_written() {
 }
 
 /// Deletes, restores, renames or garbles one file, and returns the paths written and removed.
-fn edit(files: &mut Files, original: &Files, random: &mut StdRng) -> (Vec<String>, Vec<String>) {
+pub fn edit(files: &mut Files, original: &Files, random: &mut StdRng) -> (Vec<String>, Vec<String>) {
     let (path, text) = original.iter().choose(random).map(|(path, text)| (path.clone(), text.clone())).unwrap();
     let mut lines: Vec<&str> = text.lines().collect();
     let place = random.random_range(0..=lines.len());

@@ -185,6 +185,11 @@ impl Facts {
         &self.bindings[start as usize..end as usize]
     }
 
+    /// Whether any scope of the file binds `name`.
+    pub fn is_bound(&self, name: &str) -> bool {
+        self.bindings.iter().any(|binding| self.text(binding.name) == name)
+    }
+
     /// Each binding of `name` in `scope` itself, in source order.
     pub fn bindings(&self, scope: ScopeId, name: &str) -> &[Binding] {
         self.first_binding(scope, name).map_or(&[], |first| self.bindings_from(first))

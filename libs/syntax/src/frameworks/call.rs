@@ -80,10 +80,11 @@ pub fn chain(facts: &Facts, expr: ExprId) -> impl Iterator<Item = ExprId> {
 
 pub fn http_method(name: &str) -> Option<&'static str> {
     let name = name.strip_prefix("Map").unwrap_or(name);
-    let endings = ["", "Async", "FromJsonAsync", "AsJsonAsync", "StringAsync", "ForObject", "ForEntity"];
     rows::METHODS.into_iter().find(|method| {
-        name.split_at_checked(method.len())
-            .is_some_and(|(start, rest)| start.eq_ignore_ascii_case(method) && endings.contains(&rest))
+        name.split_at_checked(method.len()).is_some_and(|(start, rest)| {
+            start.eq_ignore_ascii_case(method)
+                && (matches!(rest, "" | "Async") || rows::is_among(rows::REQUEST_ENDS, rest))
+        })
     })
 }
 

@@ -3,6 +3,7 @@
 mod annotated;
 mod annotation;
 mod call;
+mod derived_queries;
 mod entities;
 mod named;
 mod requests;
@@ -57,6 +58,7 @@ pub(crate) fn apply(builder: &mut Builder) {
     annotations.sort_by_key(|annotation| annotation.def);
     annotated::apply(builder, &annotations);
     entities::apply(builder, &annotations);
+    derived_queries::apply(builder);
     named::from_annotations(builder, &annotations);
     named::from_environment(builder);
     let calls = call::all(builder.facts());

@@ -8,11 +8,14 @@ use crate::facts::{Builder, ContractKind, DefId, Expr, ExprId, Facts, Party, Rol
 pub fn from_call(builder: &mut Builder, call: &Call) {
     for row in rows::CALLS.iter().filter(|row| is_among(row.names, &call.name)) {
         let facts = builder.facts();
-        let positional = || call.positional(row.position).filter(|_| row.position != usize::MAX);
+        let positional = || match row.position {
+            rows::BY_KEY => None,
+            rows::OF_RECEIVER => call.receiver,
+            position => call.positional(position),
+        };
+        let may_be_name = |it: &ExprId| matches!(row.states, Stated::ByType(_)) || may_be_text(facts, *it);
         let given = facts.option(&call.arguments, row.keys).or_else(positional);
-        if let Some(name) =
-            given.filter(|it| may_be_text(facts, *it) && (row.on.is_empty() || call.is_on(facts, row.on)))
-        {
+        if let Some(name) = given.filter(|it| may_be_name(it) && (row.on.is_empty() || call.is_on(facts, row.on))) {
             state(builder, call.site.owner, call.site.line, row.states, name);
         }
     }

@@ -20,7 +20,11 @@ pub fn apply(builder: &mut Builder, call: &Call) -> Option<()> {
         ("NewRequestWithContext", _) => (Ok(call.positional(1)?), call.positional(2)?),
         (_, Some(method)) if in_options.is_some() => (Err(method), in_options?),
         // With no receiver, it is a test's request builder, such as MockMvc's `get("/owners")`.
-        (_, Some(method)) if call.receiver.is_none() || call.is_on(facts, rows::CLIENTS) => {
+        (_, Some(method))
+            if call.receiver.is_none()
+                || call.is_on(facts, rows::CLIENTS)
+                || rows::is_among(rows::REQUEST_ENDS, &call.name[method.len()..]) =>
+        {
             (Err(method), call.positional(0)?)
         }
         _ => (Ok(option?), in_options.or(facts.option(&call.arguments, "path"))?),

@@ -30,7 +30,9 @@ pub enum Stated {
 }
 
 /// For a name that is only ever given by key.
-const BY_KEY: usize = usize::MAX;
+pub const BY_KEY: usize = usize::MAX;
+/// For a name that the receiver was made with.
+pub const OF_RECEIVER: usize = usize::MAX - 1;
 const BROKER: &str = "producer consumer kafka rabbit queue broker bus channel sqs mq pubsub nats redis";
 const TOPIC: &str = "topic topics Topic subject channel routing_key routingKey queue";
 
@@ -72,6 +74,7 @@ pub const CALLS: &[Call] = &[
     call("ReaderConfig", "kafka", "Topic GroupTopics", BY_KEY, party(Topic, Consumes)),
     // BullMQ.
     call("Queue", "", "", 0, party(Topic, Provides)),
+    call("add addBulk", "queue", "", OF_RECEIVER, party(Topic, Provides)),
     call("Worker", "", "", 0, party(Topic, Consumes)),
     // Celery.
     call("send_task signature", "app celery", "name", 0, party(Task, Consumes)),
@@ -117,6 +120,8 @@ pub const ROUTER_TYPES: &str = "Router Group ServeMux Echo Engine Express Applic
 pub const ROUTER_NAMES: &str = "app fastify instance router server";
 /// A receiver with one of these in its name is an HTTP client.
 pub const CLIENTS: &str = "axios http client api request session ky got template mockmvc";
+/// Only HTTP clients have these after a method's name.
+pub const REQUEST_ENDS: &str = "AsJsonAsync ForEntity ForObject FromJsonAsync StringAsync";
 pub const BASE_URL_KEYS: &str = "baseURL baseUrl base_url prefixUrl";
 /// The frameworks in which the path `/` adds a slash to its router's prefix.
 pub const KEEP_ROOT_SLASH: &str = "django fastapi flask gin net/http";
@@ -124,7 +129,7 @@ pub const KEEP_ROOT_SLASH: &str = "django fastapi flask gin net/http";
 /// Calls that fill in a template, which is their receiver or else their first argument.
 pub const FORMATTERS: &str = "Format Sprintf format formatted";
 /// Calls that give the text of their receiver or first argument, near enough.
-pub const SAME_TEXT: &str = "String TrimRight TrimSuffix URI URL Uri as_str create encodeURI into rstrip str strip toString to_owned to_string trim";
+pub const SAME_TEXT: &str = "Queue String TrimRight TrimSuffix URI URL Uri as_str create encodeURI into rstrip str strip toString to_owned to_string trim";
 pub const PATH_JOINERS: &str = "JoinPath joinURL urljoin urlJoin";
 
 /// How generators name what belongs to a gRPC service.

@@ -24,6 +24,7 @@ pub fn visit(walker: &mut Walker, node: Node, expected: ExprId) -> Option<ExprId
             };
             declared
         }
+        "expression_list" if node.children().count() == 1 => walker.expecting(node.first()?, expected),
         "literal_value" => literal(walker, node, expected),
         "assignment_statement" => {
             for target in node.inside("left") {

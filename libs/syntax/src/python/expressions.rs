@@ -1,7 +1,7 @@
 //! Expressions. Each is walked once, leaving its sites, and gives the value it stands for.
 
 use super::{annotations, assignments, calls, definitions, frameworks, literal, statements};
-use crate::facts::{Argument, Expr, ExprId, HOLE, Traits};
+use crate::facts::{Argument, Expr, ExprId, HOLE, SiteKind, Traits};
 use crate::tree::Node;
 use crate::walk::{Place, UNKNOWN, Walker};
 
@@ -23,7 +23,7 @@ pub fn visit(walker: &mut Walker, node: Node) -> Option<ExprId> {
         "list_comprehension" | "set_comprehension" | "dictionary_comprehension" | "generator_expression" => {
             comprehension(walker, node)
         }
-        "await" => return Some(walker.awaiting(node.first())),
+        "await" => return Some(awaiting(walker, node)),
         "conditional_expression" | "boolean_operator" => {
             let mut operands: Vec<ExprId> = node.children().map(|operand| walker.walk(operand)).collect();
             if operands.len() == 3 {
@@ -196,4 +196,16 @@ fn adds_a_string(node: Node<'_>) -> bool {
             .into_iter()
             .flatten()
             .any(|part| part.kind().ends_with("string") || adds_a_string(part))
+}
+
+/// Every call in an awaited expression counts as awaited, as `work()` does in `await gather(work())`.
+fn awaiting(walker: &mut Walker, node: Node) -> ExprId {
+    let (first, owner) = (walker.facts.sites_mut().len(), walker.here.owner);
+    let value = walker.awaiting(node.first());
+    for site in walker.facts.sites_mut().iter_mut().skip(first).filter(|site| site.owner == owner) {
+        if let SiteKind::Call { awaited, .. } = &mut site.kind {
+            *awaited = true;
+        }
+    }
+    value
 }

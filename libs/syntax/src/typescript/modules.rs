@@ -104,6 +104,10 @@ pub fn export(walker: &mut Walker, node: Node) {
             export_whole(walker, value);
         } else if walker.here.scope == ScopeId::default() {
             export_value(walker, node, "default", written, value);
+            // The statement uses the name, and importers still lead to what it names.
+            if written.is("identifier") {
+                walker.declaring(node, NodeKind::Constant, |walker| walker.symbol("default"));
+            }
         }
     }
 }

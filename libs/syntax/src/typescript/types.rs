@@ -62,7 +62,11 @@ pub fn read(walker: &mut Walker, node: Node) -> ExprId {
             "void" | "never" => NOTHING,
             _ => PLAIN,
         },
-        "required_parameter" | "optional_parameter" => walker.type_in(node.field("type")),
+        "required_parameter" | "optional_parameter" => {
+            // A tuple's label names nothing.
+            walker.settle(node.field_text("name"));
+            walker.type_in(node.field("type"))
+        }
         "type_annotation" | "parenthesized_type" | "readonly_type" | "optional_type" | "constraint" => {
             walker.type_in(node.first())
         }

@@ -16,7 +16,7 @@ mod tests;
 mod traced;
 mod walk;
 
-pub use callers::called_by;
+pub use callers::{called_by, overrides_library};
 pub use overview::Overview;
 use sightline_proto::graph::{ReachRequest, Reached};
 use sightline_proto::{Caller, Status};

@@ -295,8 +295,10 @@ impl<'a> Walk<'a> {
                     step.standing == Standing::Seed || node.is_in_tests()
                 }
                 (EdgeKind::Imports, tie) => {
-                    self.imports
-                        .extend((is_seed && tie == Tie::Named).then(|| (dependent.path(), site.line, &*node.name)));
+                    self.imports.extend(
+                        (is_seed && tie == Tie::Named && node.role() != Role::Resource)
+                            .then(|| (dependent.path(), site.line, &*node.name)),
+                    );
                     is_removed
                 }
                 _ => true,

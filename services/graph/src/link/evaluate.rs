@@ -143,8 +143,9 @@ impl<'p> Evaluator<'p> {
             Expr::Plain => Value::Plain,
             Expr::Nothing => Value::Nothing,
             Expr::Str(text) => Value::Str(context.file, text),
-            Expr::Format { template, .. } if matches!(self.facts(context.file).expr(template), Expr::Str(_)) => {
-                Value::Plain
+            Expr::Format { template, .. } if let Expr::Str(text) = self.facts(context.file).expr(template) => {
+                // Where values are followed, its text would be taken for a whole key.
+                if self.semantics(context.file).follows_values { Value::Plain } else { Value::Str(context.file, text) }
             }
             Expr::Int(number) => Value::Int(number),
             Expr::Def(def) => self.definition(context.def(def), context.frame),

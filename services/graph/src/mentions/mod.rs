@@ -1,5 +1,7 @@
 //! The net under the graph: every whole-word occurrence of a name that it has not accounted for.
 
+#[cfg(test)]
+mod tests;
 mod unread;
 mod vocabulary;
 mod words;
@@ -9,15 +11,16 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashSet;
 use sightline_bus::checkpoint;
 use sightline_proto::graph::{Counted, Mention, Problem};
-use sightline_syntax::facts::{NodeKind, PassageKind, Role, Traits, is_test_path};
+use sightline_syntax::facts::{Expr, NodeKind, PassageKind, Role, Traits, is_test_path};
 use sightline_syntax::nature;
 pub use vocabulary::Vocabulary;
 pub use words::{Lines, is_word, occurrences};
 
+use crate::impact::overrides_library;
 use crate::index::Index;
 use crate::link::SourceFile;
 use crate::live::Live;
-use crate::model::{Form, Node, Origin};
+use crate::model::{Evidence, Form, Node, Origin, View};
 use crate::{GraphService, Result};
 
 /// A word to look for.
@@ -101,8 +104,42 @@ pub fn judge(index: &Index, path: &str, sought: &Sought, offset: u32) -> Verdict
         {
             Verdict::Mention(Kind::Text)
         }
+        (Some(node), None) if !is_foreign(node) && may_dispatch_from_library(index, path, node, offset) => {
+            Verdict::Mention(Kind::Code)
+        }
         _ => Verdict::Accounted,
     }
+}
+
+/// Whether the member at `offset` is a library's method that `node` may override.
+fn may_dispatch_from_library(index: &Index, path: &str, node: &Node, offset: u32) -> bool {
+    let view = View { graph: &index.graph, evidence: &Evidence::default() };
+    let Some((file, linked)) = index.project.find(path).zip(index.linked.get(path)) else { return false };
+    if !node.is_member() || !overrides_library(index, view, node) {
+        return false;
+    }
+    let facts = &index.project.get(file).facts;
+    let Some(site) = facts.sites.iter().find(|site| site.span.start == offset && !site.span.is_empty()) else {
+        return false;
+    };
+    let named = if let Expr::Call { callee, .. } = facts.expr(site.expr) { callee } else { site.expr };
+    let mut on_line =
+        linked.links.edges.iter().filter(|edge| edge.line == site.line).filter_map(|edge| view.graph.node(edge.to));
+    !matches!(facts.expr(named), Expr::Name { .. })
+        && !on_line.any(|target| target.name == node.name && target.def().is_some())
+}
+
+/// Whether the word at `offset` is a whole string or a step of a dotted path, and not a word of a phrase or a query.
+fn is_key(text: &str, offset: usize, word: &str) -> bool {
+    let is_edge = |letter: char| "\"'`.[]".contains(letter);
+    text[..offset].ends_with(is_edge) && text[offset + word.len()..].starts_with(is_edge)
+}
+
+/// Whether a template's expression starts on the line before `offset`, as opposed to plain markup.
+fn is_filled_in(text: &str, offset: usize) -> bool {
+    let near = &text[text.floor_char_boundary(offset.saturating_sub(200))..offset];
+    let line = near.rsplit('\n').next().unwrap_or(near);
+    ["{{", "{%", "${", "*{", "<%", "@", "={", " th:", " v-", " :"].iter().any(|mark| line.contains(mark))
 }
 
 fn kind_of_text(path: &str) -> Kind {
@@ -171,11 +208,24 @@ impl Mentions {
         let (mut open, mut occurs) = (Vec::new(), false);
         for one in sought {
             let as_step = one.travels || one.node.as_ref().is_some_and(|node| node.kind == NodeKind::Field);
+            // Nothing can look up a field that is not there at run time, except as the key of an object.
+            let only_as_key = !one.travels
+                && one.node.as_ref().is_some_and(|node| {
+                    node.is_erased()
+                        && node.path() != path
+                        && holder_name(node).is_some_and(|name| !text.contains(name))
+                });
             for offset in occurrences(text, &one.word, as_step) {
                 occurs = true;
                 match judge(index, path, one, offset as u32) {
                     Verdict::Accounted => {}
                     Verdict::Comment => self.counted.comments += 1,
+                    Verdict::Mention(Kind::String) if only_as_key && !is_key(text, offset, &one.word) => {
+                        self.counted.phrases += 1
+                    }
+                    Verdict::Mention(Kind::Template) if !is_filled_in(text, offset) => {
+                        open.push((offset, if path.contains("docs/") { Kind::Document } else { Kind::Text }, *one));
+                    }
                     Verdict::Mention(kind) => open.push((offset, kind, *one)),
                 }
             }

@@ -121,6 +121,13 @@ impl Node {
         def.traits.contains(Traits::KEYED) || is_nested && !self.is_local()
     }
 
+    /// Whether it is a field of an interface or a type alias, which is not there at run time.
+    pub fn is_erased(&self) -> bool {
+        let Some((file, def)) = self.file().zip(self.def()) else { return false };
+        let holder = file.facts.def(def.parent).traits;
+        self.kind == NodeKind::Field && (holder.contains(Traits::INTERFACE) || holder.contains(Traits::ALIAS))
+    }
+
     /// Whether a function's own scope is all that can name it.
     pub fn is_local(&self) -> bool {
         let Origin::Source(file, def) = &self.origin else { return false };

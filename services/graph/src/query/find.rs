@@ -152,6 +152,11 @@ pub fn named<'a>(graph: impl Into<Lookup<'a>>, text: &str) -> Vec<&'a Node> {
     let query = Query::new(text);
     let mut found: Vec<&Node> =
         lookup.candidates(text).filter(|node| node.def().is_some() && query.names(node, |a, b| a == b)).collect();
+    // `Bag.size` is the member of the class `Bag`, before that of any other class in the file `Bag.java`.
+    let ending = format!("::{}", text.replace('.', "::"));
+    if found.iter().any(|node| node.id.ends_with(&ending)) && text.contains('.') {
+        found.retain(|node| node.id.ends_with(&ending));
+    }
     // A variable answers to a name only if no function or class does.
     if found.iter().any(|node| node.role() != Role::Variable) {
         found.retain(|node| node.role() != Role::Variable);

@@ -8,7 +8,9 @@ use super::place;
 use crate::markdown::{code, count};
 
 fn subject(seeds: &[Entry]) -> String {
-    let [seed] = seeds else { return count(seeds.len() as u64, "seed") };
+    // A column's field is a seed only by way of the column.
+    let named: Vec<&Entry> = seeds.iter().filter(|seed| seed.from.is_empty()).collect();
+    let [seed] = named[..] else { return count(seeds.len() as u64, "seed") };
     let kind = seed.r#type.to_lowercase().replace('_', " ");
     if seed.line == 0 {
         format!("{} ({kind})", code(&seed.name))
@@ -61,9 +63,7 @@ pub fn assurance(report: &ImpactReport) -> Vec<String> {
         ));
     }
     if report.mention_count > 0 {
-        lines.push(
-            "Read the mentions below: with the uses, they are all that grep would find outside comments.".to_owned(),
-        );
+        lines.push("Check the mentions below. Every other occurrence of the name is accounted for.".to_owned());
     }
     if !report.unread.is_empty() {
         lines.push(format!(
@@ -75,7 +75,12 @@ pub fn assurance(report: &ImpactReport) -> Vec<String> {
         lines.push("Complete: every occurrence of the name in this source is accounted for.".to_owned());
     }
     let counted = report.counted.unwrap_or_default();
-    let counted = [(counted.comments, "comments"), (counted.generated, "generated files"), (counted.logs, "logs")];
+    let counted = [
+        (counted.comments, "comments"),
+        (counted.generated, "generated files"),
+        (counted.logs, "logs"),
+        (counted.phrases, "unrelated strings"),
+    ];
     let counted: Vec<String> = counted
         .iter()
         .filter(|(number, _)| *number > 0)

@@ -192,7 +192,7 @@ mod tests {
                 "web/a.test.ts::adds",
                 ".$ npx vitest run web/a.test.ts",
             ),
-            (&[("web/package.json", r#""jest""#)], "web/a.test.js::adds", "web$ npx jest web/a.test.js"),
+            (&[("web/package.json", r#""jest""#)], "web/a.test.js::adds", "web$ npx jest a.test.js"),
             (&[("api/go.mod", "")], "api/fee/fee_test.go::TestFee", "api$ go test ./fee -run '^(TestFee)$'"),
             (&[("core/Cargo.toml", "")], "core/src/fee.rs::tests::late", "core$ cargo test -- late"),
             (

@@ -58,7 +58,8 @@ impl Pairing {
         for level in levels.chunk_by(|(a, _), (b, _)| a.0 == b.0) {
             let mut unpaired = Vec::new();
             for ((depth, id, role), olds) in level {
-                let moved = renamed.get(container(id)).map(|outer| [outer, &id[container(id).len()..]].concat());
+                let mut outwards = id.rmatch_indices("::").map(|(end, _)| id.split_at(end));
+                let moved = outwards.find_map(|(outer, inner)| Some([renamed.get(outer)?, inner].concat()));
                 let key = |id: &str| (*depth, id.to_owned(), *role);
                 let id_now = moved.filter(|_| !new.contains_key(&key(id))).unwrap_or_else(|| id.clone());
                 let left = pairing.pair_namesakes(olds, new.entry(key(&id_now)).or_default(), [before, after]);
