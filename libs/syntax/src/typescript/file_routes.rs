@@ -4,8 +4,11 @@ use crate::facts::{Builder, EdgeKind, Facts, Route, SiteKind, below};
 use crate::frameworks::rows::METHODS;
 use crate::paths::{file_name, folder, stem};
 
-/// The framework, the path, and each export that handles a method there.
-fn served(path: &str) -> Option<(&'static str, String, Vec<(String, String)>)> {
+/// Each export that handles a method, with that method.
+type Handlers = Vec<(String, String)>;
+
+/// The framework, the path, and the handlers there.
+fn served(path: &str) -> Option<(&'static str, String, Handlers)> {
     let by_name = || METHODS.iter().map(|method| (method.to_uppercase(), method.to_uppercase())).collect();
     let bare = |rest: &str| {
         [

@@ -28,13 +28,16 @@ struct History {
     touching: HashMap<String, Vec<usize>>,
 }
 
+/// Set once it has been read.
+type Pending = Arc<SetOnce<History>>;
+
 /// By source: a commit, and the history up to it.
 #[derive(Default)]
-pub struct Histories(Mutex<HashMap<String, (String, Arc<SetOnce<History>>)>>);
+pub struct Histories(Mutex<HashMap<String, (String, Pending)>>);
 
 impl Histories {
     /// Starts to read it in the background, once for each commit.
-    fn at(&self, source: &str, checkout: Checkout, commit: String) -> Arc<SetOnce<History>> {
+    fn at(&self, source: &str, checkout: Checkout, commit: String) -> Pending {
         let mut known = self.0.lock();
         if let Some((_, history)) = known.get(source).filter(|(at, _)| *at == commit) {
             return history.clone();

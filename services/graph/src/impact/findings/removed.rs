@@ -115,8 +115,8 @@ impl Compared<'_> {
                 site.kind == SiteKind::Write && matches!(self.new.facts.expr(site.expr), Expr::Member { .. });
             let key = keys(self.new, site).into_iter().map(|key| (key, name)).find(|key| had.contains_key(key))?;
             let Gone { node, fate } = had[&key];
-            let is_certain = !was_unknown.contains(&key) && !(is_assignment && self.new.semantics.open_objects);
-            is_certain.then(|| {
+            let is_doubtful = was_unknown.contains(&key) || is_assignment && self.new.semantics.open_objects;
+            (!is_doubtful).then(|| {
                 finding(
                     RULE,
                     &self.new.path,
