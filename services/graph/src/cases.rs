@@ -1,7 +1,8 @@
 //! Runs the resolution cases in `cases/*.md`, and checks on their files that an edited graph equals a fresh one.
 //!
-//! A `##` heading starts a case. A fenced block whose info string ends in a path is a file. An `edges` block lists
-//! `FROM KIND TO`: for each `FROM KIND` that it mentions, the list is complete, and `FROM KIND -` expects none.
+//! A `##` heading starts a project, and each `###` below it a case with one idea. A fenced block whose info string ends
+//! in a path is a file. An `edges` block lists `FROM KIND TO`:
+//! for each `FROM KIND` that it mentions, the list is complete, and `FROM KIND -` expects none.
 //! `GAP` is a kind whose targets are names, and `IS` one whose target is the node's type.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -20,7 +21,8 @@ pub type Files = BTreeMap<String, String>;
 pub struct Case {
     pub name: String,
     pub files: Files,
-    expected: Vec<String>,
+    /// Each line with the idea that it is under.
+    expected: Vec<(String, String)>,
 }
 
 pub fn cases() -> Vec<Case> {
@@ -32,15 +34,20 @@ pub fn cases() -> Vec<Case> {
     let mut cases: Vec<Case> = Vec::new();
     for path in paths {
         let text = std::fs::read_to_string(&path).unwrap();
-        let mut lines = text.lines();
+        let (mut lines, mut idea) = (text.lines(), "");
         while let Some(line) = lines.next() {
             if let Some(name) = line.strip_prefix("## ") {
                 cases
                     .push(Case { name: format!("{}: {name}", path.file_name().unwrap().display()), ..Case::default() });
+                idea = "";
+            } else if let Some(name) = line.strip_prefix("### ") {
+                idea = name;
             } else if let Some(info) = line.strip_prefix("```") {
                 let (case, body) = (cases.last_mut().unwrap(), lines.by_ref().take_while(|line| *line != "```"));
                 match info.rsplit(' ').next().unwrap() {
-                    "edges" => case.expected.extend(body.filter(|line| !line.is_empty()).map(str::to_owned)),
+                    "edges" => case
+                        .expected
+                        .extend(body.filter(|line| !line.is_empty()).map(|line| (line.to_owned(), idea.to_owned()))),
                     path => _ = case.files.insert(path.to_owned(), body.map(|line| format!("{line}\n")).collect()),
                 }
             }
@@ -94,16 +101,18 @@ fn every_case_resolves_as_written() {
         assert!(!case.expected.is_empty(), "{} expects nothing", case.name);
         let actual: BTreeSet<String> = describe(&fresh(&case.files)).into_iter().map(|(line, _)| line).collect();
         let subject = |line: &str| line.rsplit_once(' ').unwrap().0.to_owned();
-        let subjects: BTreeSet<String> = case.expected.iter().map(|line| subject(line)).collect();
+        let ideas: BTreeMap<String, &String> = case.expected.iter().map(|(line, idea)| (subject(line), idea)).collect();
         let is_node =
             |line: &str| actual.iter().any(|known| subject(known) == format!("{} IS", line.split(' ').next().unwrap()));
         let missing = case
             .expected
             .iter()
-            .filter(|line| if line.ends_with(" -") { !is_node(line) } else { !actual.contains(*line) });
-        failures.extend(missing.map(|line| format!("{}: missing {line}", case.name)));
-        let extra = actual.iter().filter(|line| subjects.contains(&subject(line)) && !case.expected.contains(line));
-        failures.extend(extra.map(|line| format!("{}: unexpected {line}", case.name)));
+            .filter(|(line, _)| if line.ends_with(" -") { !is_node(line) } else { !actual.contains(line) });
+        failures.extend(missing.map(|(line, idea)| format!("{}: {idea}: missing {line}", case.name)));
+        let extra = actual
+            .iter()
+            .filter(|line| ideas.contains_key(&subject(line)) && case.expected.iter().all(|(known, _)| known != *line));
+        failures.extend(extra.map(|line| format!("{}: {}: unexpected {line}", case.name, ideas[&subject(line)])));
     }
     assert!(failures.is_empty(), "\n{}", failures.join("\n"));
 }

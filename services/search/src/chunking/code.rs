@@ -20,6 +20,8 @@ struct Symbol {
     qualified: String,
     node_id: String,
     is_documented: bool,
+    /// A constant on one line, which has too few words to be found by meaning.
+    is_slight: bool,
 }
 
 pub fn chunks(record: &Record, text: &str, facts: Option<&Facts>) -> Vec<Chunk> {
@@ -53,6 +55,7 @@ pub fn chunks(record: &Record, text: &str, facts: Option<&Facts>) -> Vec<Chunk> 
             let is_first = !std::mem::replace(&mut seen[run[0]], true);
             let worth = match record.standing {
                 Standing::Primary if is_first && symbol.is_documented => Worth::Leading,
+                _ if symbol.is_slight => Worth::Nothing,
                 Standing::Primary if is_first || run[0] == 0 && span.len() > 200 => Worth::Ordinary,
                 Standing::Test | Standing::Example if is_first && run[0] != 0 => Worth::Marginal,
                 _ => Worth::Nothing,
@@ -89,13 +92,21 @@ fn defined(path: &str, facts: &Facts) -> Vec<Symbol> {
         is_local[id.0 as usize] = is_local[parent.0 as usize] || facts.def(parent).role == Role::Function;
         let name = facts.text(def.name);
         let is_anonymous = def.traits.contains(Traits::LAMBDA) && name.starts_with('<');
-        if matches!(def.role, Role::Function | Role::Class) && !is_local[id.0 as usize] && !is_anonymous {
+        // A chunk for each field and each short variable would crowd out functions and classes.
+        let stands_alone = def.role == Role::Variable
+            && parent == DefId::default()
+            && (def.lines.1 > def.lines.0 + 1 || !facts.text(def.doc).is_empty() || !name.contains(char::is_lowercase));
+        if (stands_alone || matches!(def.role, Role::Function | Role::Class))
+            && !is_local[id.0 as usize]
+            && !is_anonymous
+        {
             symbols.push(Symbol {
                 lines: (def.lines.0 as usize).saturating_sub(1)..def.lines.1 as usize,
                 name: name.to_owned(),
                 qualified: facts.text(def.id).replace("::", "."),
                 node_id: facts.node_id(path, id),
                 is_documented: !facts.text(def.doc).is_empty(),
+                is_slight: stands_alone && def.lines.0 == def.lines.1,
             });
         }
     }

@@ -28,7 +28,7 @@ impl Walk<'_> {
     pub(super) fn seed_contracts(&mut self, revisions: &Revisions<'_>) {
         let changed: Vec<&str> = revisions.changes.iter().map(|change| change.path.as_str()).collect();
         let [old, new] = [BEFORE, AFTER]
-            .map(|side| revisions.links(side, &changed).iter().flat_map(|links| offers(links)).collect::<Vec<_>>());
+            .map(|side| revisions.links(side, &changed).into_iter().flat_map(offers).collect::<Vec<_>>());
         // A constant in one file may be a prefix or a topic in another.
         let changes_variable = self
             .seeded_from_diff
@@ -49,7 +49,7 @@ impl Walk<'_> {
                 .iter()
                 .map(|(path, it)| (path.as_str(), &it.links))
                 .filter(|(path, _)| paths.binary_search(path).is_err());
-            let all = others.chain(paths.iter().copied().zip(links.iter().map(|links| &**links)));
+            let all = others.chain(paths.iter().copied().zip(links));
             Contracts::new(all.map(|(path, links)| (path, &links.claims[..])))
         });
         let files = changed.iter().filter_map(|path| revisions.file(AFTER, path));

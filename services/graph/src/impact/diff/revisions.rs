@@ -1,9 +1,8 @@
 //! The whole source as it is on each side of a diff, whichever of them the index holds.
 
-use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use sightline_syntax::facts::DefId;
 
 use super::Change;
@@ -19,6 +18,8 @@ pub struct Revisions<'a> {
     pub changes: &'a [Change],
     overlays: [Overlay; 2],
     changed: FxHashSet<&'a str>,
+    /// By path. Several rules read the same file's links, and it is linked once for each side.
+    relinked: FxHashMap<&'a str, [OnceLock<Box<Links>>; 2]>,
 }
 
 impl<'a> Revisions<'a> {
@@ -28,7 +29,9 @@ impl<'a> Revisions<'a> {
             let files = changes.iter().filter_map(|change| change.sides[side].as_ref()).map(|side| &side.file);
             Overlay::new(&index.project, changed.iter().copied(), files.filter(|file| file.language.is_some()))
         };
-        Revisions { index, changes, overlays: [BEFORE, AFTER].map(overlay), changed }
+        let paths = index.linked.keys().map(String::as_str).chain(changed.iter().copied());
+        let relinked = paths.map(|path| (path, Default::default())).collect();
+        Revisions { index, changes, overlays: [BEFORE, AFTER].map(overlay), changed, relinked }
     }
 
     pub fn revision(&self, side: usize) -> Revision<'_> {
@@ -77,15 +80,15 @@ impl<'a> Revisions<'a> {
     }
 
     /// The links of each of `paths` on one side. They are empty for a file that is not there.
-    pub fn links(&self, side: usize, paths: &[&str]) -> Vec<Cow<'a, Links>> {
+    pub fn links(&self, side: usize, paths: &[&str]) -> Vec<&Links> {
         let is_indexed = self.changes.iter().all(|change| {
             change.indexed == side || change.sides.iter().flatten().all(|side| side.file.language.is_none())
         });
         in_parallel(paths.to_vec(), |path| match self.index.linked.get(path) {
-            Some(stored) if is_indexed && !self.is_changed(path) => Cow::Borrowed(&stored.links),
-            _ => Cow::Owned(
-                self.revision(side).find(path).map(|file| link(self.revision(side), file)).unwrap_or_default(),
-            ),
+            Some(stored) if is_indexed && !self.is_changed(path) => &stored.links,
+            _ => &**self.relinked[path][side].get_or_init(|| {
+                Box::new(self.revision(side).find(path).map(|file| link(self.revision(side), file)).unwrap_or_default())
+            }),
         })
     }
 }

@@ -54,7 +54,7 @@ fn implementations<'a>(revisions: &Revisions<'a>, interface: &Node) -> Vec<&'a N
     // Where methods alone make an implementation, one that lacks the new method has lost its edge.
     if interface.file().is_some_and(|file| file.semantics.implicit_interfaces) {
         let paths = revisions.dependents(&[""]);
-        let edges = revisions.links(BEFORE, &paths).into_iter().flat_map(|links| links.edges.clone());
+        let edges = revisions.links(BEFORE, &paths).into_iter().flat_map(|links| &links.edges);
         pending.extend(
             edges.filter(|edge| edge.to == interface.key && edge.kind == EdgeKind::Implements).map(|edge| edge.from),
         );

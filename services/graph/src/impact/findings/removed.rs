@@ -31,12 +31,12 @@ pub fn still_used(revisions: &Revisions<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
     let paths = revisions.dependents(&gone.values().map(|it| sought_name(&it.node)).collect::<Vec<_>>());
     for (path, (before, after)) in
-        paths.iter().zip(revisions.links(BEFORE, &paths).iter().zip(revisions.links(AFTER, &paths)))
+        paths.iter().zip(revisions.links(BEFORE, &paths).into_iter().zip(revisions.links(AFTER, &paths)))
     {
         if let (Some(old), Some(new @ SourceFile { problem: None, .. })) =
             (revisions.file(BEFORE, path), revisions.file(AFTER, path).map(|it| &**it))
         {
-            let file = Compared { old, new, before, after: &after, is_changed: revisions.is_changed(path) };
+            let file = Compared { old, new, before, after, is_changed: revisions.is_changed(path) };
             findings.extend(file.uses_of(&gone).into_iter().chain(file.lost_imports()).chain(file.lost_modules(&gone)));
         }
     }

@@ -80,8 +80,8 @@ fn dropped_and_used(revisions: &Revisions<'_>) -> Vec<Finding> {
 fn unmigrated(revisions: &Revisions<'_>) -> Vec<Finding> {
     let changed: Vec<&str> =
         revisions.changes.iter().map(|change| change.path.as_str()).filter(|path| !is_test_path(path)).collect();
-    let [old, new] = [BEFORE, AFTER]
-        .map(|side| revisions.links(side, &changed).iter().map(|links| mapped(links)).collect::<Vec<_>>());
+    let [old, new] =
+        [BEFORE, AFTER].map(|side| revisions.links(side, &changed).into_iter().map(mapped).collect::<Vec<_>>());
     if old.iter().zip(&new).all(|(old, new)| old.keys().eq(new.keys())) {
         return Vec::new();
     }
