@@ -34,6 +34,12 @@ pub enum States {
         child: ExprId,
         replaces: bool,
     },
+    /// `guard` runs before the routes of `router` below `prefix`. With no `router`, it runs before all routes.
+    Guard {
+        router: Option<ExprId>,
+        prefix: ExprId,
+        guard: ExprId,
+    },
     Request {
         client: ExprId,
         method: ExprId,
@@ -131,6 +137,12 @@ impl ContractKind {
 impl Builder {
     pub fn state(&mut self, owner: DefId, line: u32, states: States) {
         self.facts.terms.push(Term { owner, line, at: self.at, states });
+    }
+
+    /// States middleware. A call stands for the function that makes it.
+    pub fn guard(&mut self, router: Option<ExprId>, prefix: Option<ExprId>, guard: ExprId, line: u32) {
+        let prefix = prefix.unwrap_or_else(|| self.literal(""));
+        self.state(DefId::default(), line, States::Guard { router, prefix, guard });
     }
 
     pub fn literal(&mut self, text: &str) -> ExprId {

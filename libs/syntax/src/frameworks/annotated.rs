@@ -1,10 +1,14 @@
 //! Routes declared by annotation: Spring, JAX-RS, NestJS, ASP.NET and actix.
 
 use super::annotation::{Annotation, on};
-use crate::facts::{Builder, EdgeKind, Expr, ExprId, Role, Route, VIEW_KEY};
+use crate::facts::{Builder, EdgeKind, Expr, ExprId, Role, Route, SiteKind, States, VIEW_KEY};
 
 const METHODS: [&str; 7] = ["Get", "Post", "Put", "Delete", "Patch", "Head", "Options"];
 const GUARDS: [&str; 5] = ["PreAuthorize", "Secured", "RolesAllowed", "UseGuards", "Authorize"];
+/// NestJS's decorators that name the classes which run before a handler.
+const INTERCEPTORS: [&str; 3] = ["UseGuards", "UseInterceptors", "UsePipes"];
+/// On an interface, these make its routes requests.
+const CLIENTS: [&str; 2] = ["FeignClient", "RegisterRestClient"];
 const PATH_KEYS: &str = "value path template";
 
 /// The framework and the HTTP methods, if the annotation declares a route.
@@ -75,6 +79,14 @@ fn routes(builder: &mut Builder, on_method: &[Annotation], on_class: &[Annotatio
         let router =
             if framework == "actix" { builder.expr(Expr::Def(handler)) } else { builder.global_router(framework) };
         for (method, path) in methods.iter().flat_map(|method| own.iter().map(move |path| (*method, *path))) {
+            if on_class.iter().any(|it| CLIENTS.contains(&it.name())) {
+                let (method, url) = (
+                    builder.literal(method),
+                    prefix.map_or(path, |left| builder.expr(Expr::Sum { left, right: path })),
+                );
+                builder.state(handler, annotation.line, States::Request { client: ExprId::default(), method, url });
+                continue;
+            }
             // In ASP.NET a path that starts at the root ignores its controller's.
             let is_rooted =
                 framework == "aspnet" && builder.facts().spelling(path).is_some_and(|path| path.starts_with('/'));
@@ -90,6 +102,13 @@ fn routes(builder: &mut Builder, on_method: &[Annotation], on_class: &[Annotatio
             };
             let endpoint = builder.endpoint(&route, (annotation.line, last_line));
             builder.edge(handler, EdgeKind::Handles, endpoint, annotation.line);
+            for interceptor in on_method.iter().chain(on_class).filter(|it| INTERCEPTORS.contains(&it.name())) {
+                for class in interceptor.text.split(['(', ')', ',']).skip(1).map(str::trim).filter(|it| !it.is_empty())
+                {
+                    let class = builder.name(Default::default(), class.trim_start_matches("new "));
+                    builder.site(endpoint, SiteKind::From(EdgeKind::Guards), class, interceptor.line);
+                }
+            }
         }
     }
     // A Spring controller returns the name of its view.

@@ -45,7 +45,8 @@ impl Call {
 pub fn all(facts: &Facts) -> Vec<Call> {
     static NAMES: LazyLock<FxHashSet<&str>> = LazyLock::new(|| {
         let lists = rows::CALLS.iter().map(|row| row.names).chain(rows::MOUNTS.iter().map(|(names, ..)| *names));
-        let own = [super::routes::NAMES, super::requests::NAMES, super::entities::NAMES, super::PRISMA_QUERIES];
+        let own =
+            [rows::GUARDS, super::routes::NAMES, super::requests::NAMES, super::entities::NAMES, super::PRISMA_QUERIES];
         lists.chain(own).flat_map(|names| names.split(' ')).collect()
     });
     let may_apply = |site: &&Site| {

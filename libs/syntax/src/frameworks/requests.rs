@@ -1,10 +1,11 @@
 //! HTTP requests: `fetch`, the common clients, test clients, and clients generated from OpenAPI documents.
 
-use super::call::{Call, http_method, may_be_text};
+use super::call::{Call, http_method, may_be_text, parts};
 use super::rows;
 use crate::facts::{Builder, EdgeKind, Expr, ExprId, HOLE, NodeKind, States, slug};
 
-pub const NAMES: &str = "NewRequest NewRequestWithContext assertRedirects axios fetch request urlopen useFetch useSWR";
+pub const NAMES: &str =
+    "NewRequest NewRequestWithContext assertRedirects axios fetch request uri urlopen useFetch useSWR";
 
 pub fn apply(builder: &mut Builder, call: &Call) -> Option<()> {
     let facts = builder.facts();
@@ -15,6 +16,8 @@ pub fn apply(builder: &mut Builder, call: &Call) -> Option<()> {
             (option.ok_or(if is_written { "GET" } else { "ANY" }), in_options.or(call.positional(0))?)
         }
         ("NewRequest" | "request", _) if option.is_none() => (Ok(call.positional(0)?), call.positional(1)?),
+        // Spring's `client.get().uri("/owners")`.
+        ("uri", _) => (Err(http_method(parts(facts, call.receiver?)?.0)?), call.positional(0)?),
         // Django's assertion fetches the page too.
         ("assertRedirects", _) => (Err("GET"), call.positional(1)?),
         ("NewRequestWithContext", _) => (Ok(call.positional(1)?), call.positional(2)?),

@@ -77,6 +77,7 @@ impl Routes {
             return Some(());
         }
         mount(builder, call);
+        guard(builder, call);
         let (facts, router, last) = (builder.facts(), call.receiver?, call.positional(usize::MAX)?);
         let first = call.positional(0)?;
         // With no path of its own, it is served at its router's: `router.route("/a").get(list)`.
@@ -171,6 +172,18 @@ impl Routes {
         }
         Some(())
     }
+}
+
+/// `router.use(auth)`, `app.use("/admin", auth, routes)` and `router.Group("/admin", auth)`.
+fn guard(builder: &mut Builder, call: &Call) -> Option<()> {
+    let facts = builder.facts();
+    let prefix = call.positional(0).filter(|first| facts.spelling(*first).is_some_and(|text| text.starts_with('/')));
+    let gives_guards = is_among(rows::GUARDS, &call.name) || call.name == "Group" && prefix.is_some();
+    let router = call.receiver.filter(|_| gives_guards && is_router(facts, call))?;
+    let guards: Vec<ExprId> =
+        call.arguments.iter().map(|it| it.value()).filter(|it| facts.spelling(*it).is_none()).collect();
+    guards.into_iter().for_each(|guard| builder.guard(Some(router), prefix, guard, call.site.line));
+    Some(())
 }
 
 fn mount(builder: &mut Builder, call: &Call) -> Option<()> {

@@ -113,6 +113,8 @@ pub const SAME_ROUTER: &str =
 /// Calls that serve a router below a prefix: their names, and the positions of the prefix and the router.
 pub const MOUNTS: &[(&str, Option<usize>, usize)] =
     &[("use nest Mount mount route Route", Some(0), usize::MAX), ("register merge service configure Group", None, 0)];
+/// Calls that give a router middleware, or a router with it.
+pub const GUARDS: &str = "Use addHook layer route_layer use wrap";
 /// What a module is as a router.
 pub const MODULE_ROUTERS: [&str; 2] = ["urlpatterns", "default"];
 /// A parameter is a router if its type has one of these in it or, with no type, if this is its name.

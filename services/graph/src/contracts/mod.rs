@@ -1,6 +1,7 @@
 //! Contracts: the names that code agrees on without importing each other. Each is one node, made from the claims of
 //! all files, with edges from those who declare, provide and consume it.
 
+mod guards;
 mod mounts;
 mod paths;
 
@@ -80,6 +81,7 @@ impl Contracts {
         let claims: Vec<&Claim> = files.into_values().flatten().collect();
         let (mut contracts, mut mounts, mut consumers, mut offers) =
             (Contracts::default(), mounts::Mounts::new(&claims), Vec::new(), Vec::new());
+        contracts.links.edges = guards::links(&claims, &mut mounts);
         for claim in claims {
             match claim {
                 Claim::Route { endpoint, line, method, place, name } if !mounts.gateways.contains(endpoint) => {

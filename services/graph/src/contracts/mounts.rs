@@ -15,6 +15,8 @@ pub struct Mounts<'a> {
     /// Where each router is mounted, and whether that replaces its own prefix.
     holders: FxHashMap<Key, Vec<(&'a Place, bool)>>,
     prefixes: FxHashMap<(Key, &'a str), Vec<String>>,
+    /// The routers that have routes or mounts.
+    pub used: FxHashSet<Key>,
     /// What looked like endpoints, and only hand requests on to another router.
     pub gateways: FxHashSet<NodeKey>,
 }
@@ -34,12 +36,23 @@ impl<'a> Mounts<'a> {
                 mounts.gateways.extend(endpoint);
             }
         }
-        mounts
+        Mounts { used, ..mounts }
     }
 
     /// Those that are wholly known, if any are.
     pub fn paths(&mut self, place: &'a Place) -> Vec<String> {
         self.below(place, 0)
+    }
+
+    /// `router`, and those that it is mounted on, directly or not.
+    pub fn outwards(&self, router: Option<Key>) -> FxHashSet<Key> {
+        let (mut found, mut pending) = (FxHashSet::default(), Vec::from_iter(router));
+        while let Some(router) = pending.pop() {
+            let holders = self.holders.get(&router).filter(|_| found.insert(router));
+            pending.extend(holders.into_iter().flatten().filter_map(|(place, _)| place.router));
+            found.insert(router);
+        }
+        found
     }
 
     fn below(&mut self, place: &'a Place, nesting: usize) -> Vec<String> {

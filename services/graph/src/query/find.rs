@@ -157,8 +157,11 @@ pub fn named<'a>(graph: impl Into<Lookup<'a>>, text: &str) -> Vec<&'a Node> {
     if found.iter().any(|node| node.id.ends_with(&ending)) && text.contains('.') {
         found.retain(|node| node.id.ends_with(&ending));
     }
-    // A variable answers to a name only if no function or class does.
-    if found.iter().any(|node| node.role() != Role::Variable) {
+    // A variable, a job or an endpoint answers to a name only if no function or class does.
+    let is_foremost = |node: &&Node| matches!(node.role(), Role::Function | Role::Class);
+    if found.iter().any(is_foremost) {
+        found.retain(is_foremost);
+    } else if found.iter().any(|node| node.role() != Role::Variable) {
         found.retain(|node| node.role() != Role::Variable);
     }
     found.sort_by_cached_key(|node| (node.is_in_tests(), Reverse(view.sites(node.key, Side::In).count()), &node.id));

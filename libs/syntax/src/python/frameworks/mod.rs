@@ -56,6 +56,7 @@ pub fn call(walker: &mut Walker, call: &Call) -> Option<ExprId> {
 
 pub fn assignment(walker: &mut Walker, target: Node, value: Node) {
     application(walker, value);
+    web::middleware_setting(walker, target, value);
     migrations::revision(walker, target, value);
     table_mapping(walker, target, value);
     model_field(walker, target, value);

@@ -1,7 +1,10 @@
 //! Flask, FastAPI, Django and their kin: applications, routes, middleware, injection and templates.
 
 use super::{frameworks, literals, root_of};
-use crate::facts::{ContractKind, DefId, EdgeKind, Expr, ExprId, HOLE, NodeKind, Party, Route, SiteKind, States};
+use crate::facts::{
+    Argument, ContractKind, DefId, EdgeKind, Expr, ExprId, HOLE, NodeKind, Party, Route, SiteKind, States,
+};
+use crate::frameworks::parts;
 use crate::python::annotations::dotted;
 use crate::python::calls::Call;
 use crate::python::definitions::Decorator;
@@ -89,6 +92,10 @@ fn framework(walker: &mut Walker, decorator: &str) -> &'static str {
 pub fn web_call(walker: &mut Walker, call: &Call) {
     let (owner, line) = (walker.here.owner, call.node.line());
     let first = call.positional(0).map(|(_, value)| value).unwrap_or_default();
+    if let Some((_, listed)) = call.keyword("dependencies") {
+        let router = if call.name == "include_router" { first } else { call.whole };
+        dependencies(walker, router, listed, call.name, line);
+    }
     match call.name {
         "path" | "re_path" | "url" if library_of(walker, root_of(call.function).text()) == "django" => {
             url_pattern(walker, call)
@@ -125,7 +132,11 @@ pub fn web_call(walker: &mut Walker, call: &Call) {
                 .into_iter()
                 .for_each(|views| walker.facts.mount(router, Some(first), views, line));
         }
-        "add_middleware" => frameworks(walker).guards.push((first, line)),
+        "add_middleware" => {
+            frameworks(walker).guards.push((first, line));
+            let router = call.object(walker);
+            walker.facts.guard(Some(router), None, first, line);
+        }
         "url_for" if call.literal(0, &[]) == Some("static") => {
             if let Some(name) = call.literal(1, &["filename", "path"]) {
                 walker.facts.edge_to_provider(
@@ -154,6 +165,26 @@ pub fn web_call(walker: &mut Walker, call: &Call) {
             }
         }
         _ => {}
+    }
+}
+
+/// FastAPI's `dependencies=[Depends(check)]`, for all the routes of a router.
+fn dependencies(walker: &mut Walker, router: ExprId, listed: ExprId, maker: &str, line: u32) {
+    let (facts, Expr::Sequence(listed)) = (walker.facts.facts(), walker.expr(listed)) else { return };
+    let given = |it: &Argument| Some(parts(facts, it.value())?.2.first()?.value());
+    let guards: Vec<ExprId> = facts.list(listed).iter().filter_map(given).collect();
+    if matches!(maker, "APIRouter" | "FastAPI" | "include_router") {
+        guards.into_iter().for_each(|guard| walker.facts.guard(Some(router), None, guard, line));
+    }
+}
+
+/// Django's `MIDDLEWARE` setting, which lists dotted paths.
+pub fn middleware_setting(walker: &mut Walker, target: Node, value: Node) {
+    for (module, name) in
+        literals(value).into_iter().filter(|_| target.text() == "MIDDLEWARE").filter_map(|it| it.rsplit_once('.'))
+    {
+        let guard = walker.quietly(|walker| walker.import(module, name));
+        walker.facts.guard(None, None, guard, target.line());
     }
 }
 

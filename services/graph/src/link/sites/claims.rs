@@ -1,7 +1,7 @@
 //! Turns a file's terms into claims, and follows its calls into thin wrappers that have terms.
 
 use sightline_syntax::facts::{
-    ContractKind, EdgeKind, Expr, ExprId, HOLE, NodeKind, Party, Site, SiteKind, States, Term, Text,
+    ContractKind, EdgeKind, Expr, ExprId, HOLE, NodeKind, Party, Role, Site, SiteKind, States, Term, Text,
 };
 use sightline_syntax::frameworks::rows::{self, is_among};
 use sightline_syntax::frameworks::{http_method, parts};
@@ -11,8 +11,9 @@ use crate::contracts::{id_of, route_name};
 use crate::link::calls::Passed;
 use crate::link::lookup::Source;
 use crate::link::source_file::is_prelude;
-use crate::link::terms::Claim;
+use crate::link::terms::{Claim, Place};
 use crate::link::value::*;
+use crate::model::NodeKey;
 
 /// A longer function is no thin wrapper.
 const WRAPPER_LINES: u32 = 80;
@@ -42,6 +43,7 @@ impl Linker<'_> {
                     self.links.claims.extend(places.map(|place| Claim::Mount { place, child, replaces, endpoint }));
                 }
             }
+            States::Guard { router, prefix, guard } => self.guard(router, prefix, guard, line),
             States::Table { class, name, naming } => self.model(class, name, naming),
             States::Query { model, writes, is_certain } => self.query(term, model, writes, is_certain),
             States::Column { .. } => {}
@@ -49,6 +51,27 @@ impl Linker<'_> {
                 let names = self.names(here, states);
                 self.state(self.holder(term.owner, term.at), line, states, here, names);
             }
+        }
+    }
+
+    fn guard(&mut self, router: Option<ExprId>, prefix: ExprId, written: ExprId, line: u32) {
+        let here = self.here;
+        let named = if let Expr::Call { callee, .. } = self.facts.expr(written) { callee } else { written };
+        let found = self.declarations(named).with(self.values(named));
+        let guards: Vec<NodeKey> = (found.iter().filter_map(|it| self.evaluator.declaration(*it)))
+            .filter(|def| !is_prelude(def.file) && self.evaluator.def(*def).role != Role::File)
+            .map(|def| self.node(def))
+            .collect();
+        let unless: Vec<_> = self.evaluator.mounted(here, written).into_iter().map(|(router, _)| router).collect();
+        let prefix = self.evaluator.best_texts(here, prefix).remove(0);
+        let places = router.map(|router| self.evaluator.places(here, router));
+        let known = |places: Vec<Place>| {
+            places.into_iter().filter(|it| it.router.is_some()).map(|it| Some(it.then(&prefix))).collect()
+        };
+        for place in places.map_or(vec![None], known) {
+            let claim =
+                |guard: &NodeKey| Claim::Guard { place: place.clone(), guard: *guard, line, unless: unless.clone() };
+            self.links.claims.extend(guards.iter().map(claim));
         }
     }
 

@@ -28,6 +28,14 @@ pub enum Claim {
         replaces: bool,
         endpoint: Option<NodeKey>,
     },
+    /// `guard` runs before the routes at `place`, or before all if there is none. It is no guard but a router if one of
+    /// `unless` has routes.
+    Guard {
+        place: Option<Place>,
+        guard: NodeKey,
+        line: u32,
+        unless: Vec<Key>,
+    },
     Party {
         from: NodeKey,
         line: u32,
