@@ -13,6 +13,7 @@ mod knowledge;
 mod lineai;
 mod lsp;
 mod mishaps;
+mod newcomer;
 mod pages;
 mod protocol;
 mod push;

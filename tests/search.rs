@@ -79,6 +79,32 @@ async fn any_text_is_a_query_and_filters_narrow_it() {
 }
 
 #[tokio::test]
+async fn versions_codes_and_paths_stay_whole() {
+    let sandbox = Sandbox::new(&[
+        (
+            "kiosk.md",
+            "# Kiosk\nAfter a long week of trials in the east wing, the kiosk now runs v3.12.7 and stays up.\n",
+        ),
+        ("gate.md", "# Gate\nThe gate runs 3.7.12. Error 42 of ORA, or E 1001, is in the app's main file.\n"),
+        ("rooms.md", "# Rooms\nRooms 3, 12, 7 are shut. Room 12 opens on the 3rd, room 7 later.\n"),
+        ("faults.md", "# Faults\nFor a long while last winter, the till said ORA-42 whenever it was cold outside.\n"),
+        ("src/app/main.py", "print(1)\n"),
+        ("src/main/app.py", "import src.app.main as main\nmain.app = main\n"),
+    ]);
+    let client = sandbox.mcp().await;
+    for (query, first) in [("3.12.7", "kiosk.md"), ("ora-42", "faults.md"), ("app/main.py:1", "src/app/main.py")] {
+        assert_eq!(paths(&client, json!({ "query": query })).await[0], first, "{query}");
+    }
+}
+
+#[tokio::test]
+async fn words_that_stand_together_count_for_more() {
+    let sandbox =
+        Sandbox::new(&[("a.md", "Heat rises slowly past each pump."), ("b.md", "Each heat pump rises slowly past.")]);
+    assert_eq!(paths(&sandbox.mcp().await, json!({ "query": "heat pump" })).await, ["b.md", "a.md"]);
+}
+
+#[tokio::test]
 async fn a_large_top_k_is_honoured_with_shorter_text() {
     let sandbox = Sandbox::new(&[]);
     for number in 0..300 {

@@ -58,6 +58,20 @@ pub struct ExploreArgs {
 }
 
 #[derive(clap::Args)]
+pub struct OverviewArgs {
+    /// Only this folder of the project
+    path: Option<String>,
+    /// List the declarations that nothing uses instead
+    #[arg(long)]
+    unused: bool,
+    /// The cursor that an earlier answer gave
+    #[arg(long)]
+    cursor: Option<String>,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(clap::Args)]
 struct Common {
     /// Which source, if the workspace has several
     #[arg(long, value_name = "NAME")]
@@ -104,6 +118,13 @@ impl ImpactArgs {
             _ => _ = print_reply(reply, self.common.json)?,
         }
         Ok(if self.check && !findings.is_empty() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    }
+}
+
+impl OverviewArgs {
+    pub async fn run(self, settings: Settings) -> Result<ExitCode> {
+        let arguments = json!({ "path": self.path, "unused": self.unused, "cursor": self.cursor });
+        self.common.run(&settings, "overview", arguments).await
     }
 }
 

@@ -48,6 +48,8 @@ pub enum Command {
     Impact(insight::ImpactArgs),
     /// Answer a question with the code and notes that matter most
     Explore(insight::ExploreArgs),
+    /// Show what a project is, its parts, where it starts and how it is tested
+    Overview(insight::OverviewArgs),
     /// Search code and notes by keyword and meaning
     Search(search::Args),
     /// Call any tool
@@ -90,6 +92,7 @@ impl Command {
             Command::Index(args) => args.run(settings).await,
             Command::Impact(args) => args.run(settings).await,
             Command::Explore(args) => args.run(settings).await,
+            Command::Overview(args) => args.run(settings).await,
             Command::Search(args) => args.run(settings).await,
             Command::Call(args) => args.run(settings).await,
             Command::Lsp(args) => args.run(settings).await,

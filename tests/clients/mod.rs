@@ -1,6 +1,7 @@
 //! What the model is shown, in each client.
 
 mod codex;
+mod every_tool;
 
 use std::collections::HashSet;
 use std::process::Command;

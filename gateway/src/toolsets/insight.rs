@@ -1,4 +1,4 @@
-//! The two tools that join everything else.
+//! The tools that join everything else.
 
 use serde::Serialize;
 use serde_json::Value;
@@ -12,12 +12,23 @@ pub fn tools() -> Vec<Tool> {
         Tool::new(
             "explore",
             Effect::Reads,
-            "Answer a question about the code in one call: the most relevant source with line numbers, the call paths among it, and the team's notes on it. Use it before grep or reading files.",
+            "Answer a question about the code in one call: the most relevant source with line numbers, the flow that leads to it, and the team's notes on it. Use it before grep or reading files.",
             explore,
         )
         .with([
             Parameter::required("query", Kind::String, "A question, some words, or symbol names."),
             Parameter::optional("budget", Kind::Integer, "The most text to return, in bytes.").or(12_000),
+            Parameter::source_name(),
+        ]),
+        Tool::new(
+            "overview",
+            Effect::Reads,
+            "Start here in a project that is new to you: what it is, its parts and how they depend on each other, entry points, routes, tables, the most used symbols, how to run the tests, owners and key notes.",
+            overview,
+        )
+        .with([
+            Parameter::optional("path", Kind::String, "Only this folder."),
+            Parameter::optional("unused", Kind::Boolean, "List the declarations that nothing uses instead.").or(false),
             Parameter::source_name(),
         ]),
         Tool::new(
@@ -50,6 +61,12 @@ async fn explore(call: Call) -> Result<Reply, Status> {
     let answer = insight::client(call.channel()).explore(call.parse::<insight::ExploreRequest>()?).await?;
     let (text, data) = split(answer.into_inner())?;
     Reply::text(text).whole_if(true).with_structured(data)
+}
+
+async fn overview(call: Call) -> Result<Reply, Status> {
+    let answer = insight::client(call.channel()).overview(call.parse::<insight::OverviewRequest>()?).await?;
+    let (text, data) = split(answer.into_inner())?;
+    Ok(Reply::markdown(text, data))
 }
 
 async fn impact(call: Call) -> Result<Reply, Status> {

@@ -152,6 +152,11 @@ pub trait Rules: Sync {
         None
     }
 
+    /// Whether another package may name this definition. In doubt, it may.
+    fn is_public(&self, facts: &Facts, def: DefId) -> bool {
+        !facts.text(facts.def(def).signature).starts_with("private ")
+    }
+
     /// The convention by which something outside the source calls this definition.
     fn convention(&self, _path: &str, _facts: &Facts, _def: DefId) -> Option<&'static str> {
         None

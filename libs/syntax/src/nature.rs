@@ -1,5 +1,9 @@
 //! What kind of text a file is, from its path and its first lines.
 
+mod standing;
+
+pub use standing::{Standing, is_component};
+
 use crate::paths::{file_name, stem};
 
 fn is_among(list: &str, word: &str) -> bool {

@@ -59,6 +59,9 @@ rpcs! {
         reach(ReachRequest) -> Reached;
         connect(ConnectRequest) -> Connections;
         look_up(LookUpRequest) -> Referents;
+        find_flow(FlowRequest) -> Flow;
+        take_survey(SurveyRequest) -> Survey;
+        find_unused(SurveyRequest) -> UnusedDeclarations;
     }
 }
 

@@ -7,7 +7,7 @@ use sightline_proto::graph::{Basis, Selector};
 use sightline_proto::{Caller, Status};
 
 use crate::json::Loaded;
-use crate::live::LiveGuard;
+use crate::live::{Live, LiveGuard};
 use crate::model::{Evidence, View};
 use crate::query::Cursor;
 use crate::{GraphService, Result};
@@ -34,6 +34,13 @@ impl Opened {
     pub fn hash_of(&self, path: &str) -> Option<&String> {
         let Content::Live { live, .. } = &self.content else { return None };
         Some(&live.index.project.get(live.index.project.find(path)?).hash)
+    }
+
+    pub fn live(&self) -> Result<&Live> {
+        match &self.content {
+            Content::Live { live, .. } => Ok(live),
+            Content::File(_) => Err(Status::invalid_argument("this needs the live index; leave out `graph_path`")),
+        }
     }
 
     /// The cursor of the page that starts at `offset`, if there is one.

@@ -1,4 +1,4 @@
-//! Joins what the other services know into `impact` and `explore`. It keeps only caches.
+//! Joins what the other services know into `impact`, `explore` and `overview`. It keeps only caches.
 
 mod changes;
 mod crossings;
@@ -6,6 +6,7 @@ mod diff;
 mod explore;
 mod impact;
 mod markdown;
+mod overview;
 mod owners;
 mod render;
 mod runners;
@@ -35,6 +36,7 @@ rpcs! {
     impl Insight for InsightService {
         impact(ImpactRequest) -> ImpactReport;
         explore(ExploreRequest) -> Exploration;
+        overview(OverviewRequest) -> OverviewReport;
         find_owners(OwnersRequest) -> Owners;
     }
 }

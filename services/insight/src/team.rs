@@ -104,6 +104,11 @@ impl InsightService {
         Ok(commands.into_iter().map(|command| TestCommand { source_name: source.name.clone(), ..command }).collect())
     }
 
+    pub async fn suites(&self, source: &Source, tests: &[Symbol], folder: &str) -> Result<Vec<TestCommand>> {
+        let commands = self.team(source).await?.runners.suites(tests, folder);
+        Ok(commands.into_iter().map(|command| TestCommand { source_name: source.name.clone(), ..command }).collect())
+    }
+
     /// The owners of `paths`, those with the most files first. Of those in `seeds` that have none, git's recent authors.
     pub async fn owners(&self, caller: &Caller, source: &Source, paths: &[&str], seeds: &[&str]) -> Result<Vec<Owner>> {
         let team = self.team(source).await?;

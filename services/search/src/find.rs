@@ -12,11 +12,11 @@ use crate::corpus::{Corpus, index_failure};
 use crate::filter::{Filter, path_globs};
 use crate::keyword::Snapshot;
 use crate::keyword::bm25::{self, Scores};
-use crate::keyword::query::Parsed;
+use crate::keyword::query::{Parsed, QueryTerm};
 use crate::meaning::Patience;
-use crate::rank::{self, Cosines, Priors, Ranking};
-use crate::vectors::{Space, Vector};
-use crate::{Result, Service, hit};
+use crate::rank::{self, Cosines, Priors, Ranked, Ranking};
+use crate::vectors::{Space, Vector, stored};
+use crate::{Result, Service, feedback, hit};
 
 const MAX_TOP_K: u32 = 1000;
 /// How many chunks each half of the search puts forward.
@@ -51,18 +51,33 @@ struct Matches {
     has_phrases: bool,
 }
 
-fn match_words(snapshot: &Snapshot, request: &Request) -> anyhow::Result<Matches> {
+impl Matches {
+    fn ranked(
+        &self,
+        snapshot: &Snapshot,
+        request: &Request,
+        cosines: &Cosines,
+        top_k: usize,
+        per_file: usize,
+    ) -> Vec<Ranked> {
+        let priors = &Priors::new(snapshot, &request.query);
+        Ranking { snapshot, scores: &self.scores, lexical: &self.lexical, cosines, priors }.top(top_k, per_file)
+    }
+}
+
+fn match_words(snapshot: &Snapshot, request: &Request, feedback: &[QueryTerm]) -> anyhow::Result<Matches> {
     let admitted: Vec<bool> = snapshot.files.iter().map(|file| request.filter.admits(&file.record)).collect();
     let mut allowed: Vec<bool> = snapshot.chunks.iter().map(|slot| admitted[slot.file as usize]).collect();
     let mut with_phrases = allowed.clone();
     for phrase in &request.query.phrases {
-        with_phrases.iter_mut().zip(snapshot.with_phrase(phrase)?).for_each(|(all, this)| *all &= this);
+        let with_others = std::mem::replace(&mut with_phrases, vec![false; allowed.len()]);
+        snapshot.with_phrase(phrase, 0, |chunk| with_phrases[chunk] = with_others[chunk])?;
     }
     let has_phrases = with_phrases.contains(&true);
     if has_phrases {
         allowed = with_phrases;
     }
-    let mut scores = bm25::score(snapshot, &request.query)?;
+    let mut scores = bm25::score(snapshot, &request.query, feedback)?;
     for (score, is_allowed) in scores.chunks.iter_mut().zip(&allowed) {
         // A phrase of stop words scores nothing, but it is a match.
         let least = if has_phrases && !request.query.phrases.is_empty() { 1e-6 } else { 0.0 };
@@ -181,37 +196,56 @@ impl Service {
         let (vector, matches) = tokio::join!(
             biased;
             self.query_vector(caller, &embedding, request, snapshot.is_mostly_code),
-            async { match_words(&snapshot, request) },
+            async { match_words(&snapshot, request, &[]) },
         );
-        let matches = matches.map_err(index_failure)?;
+        let mut matches = matches.map_err(index_failure)?;
         let space =
             Space { workspace: corpus.workspace.clone(), corpus: corpus.id.clone(), model: embedding.model.clone() };
         let cosines = async {
-            let Some(vector) = vector? else { return Ok(Cosines::default()) };
-            let found = self.cosines(&space, &snapshot, &matches, &vector, request.top_k).await?;
+            let Some(vector) = vector.as_ref().map_err(Status::clone)? else { return Ok(Cosines::default()) };
+            let found = self.cosines(&space, &snapshot, &matches, vector, request.top_k).await?;
             if !found.is_empty() || matches.allowed.is_some() {
                 return Ok(found);
             }
             // The store has lost its vectors.
             corpus.meaning.doubt();
             embedding = self.embed(caller, corpus, &snapshot, Patience::UntilLoaded).await;
-            self.cosines(&space, &snapshot, &matches, &vector, request.top_k).await
+            self.cosines(&space, &snapshot, &matches, vector, request.top_k).await
         };
-        let cosines = cosines.await.unwrap_or_else(|error: Status| {
+        let mut cosines = cosines.await.unwrap_or_else(|error: Status| {
             embedding.problem = Some(error.message().to_owned());
             Cosines::default()
         });
 
+        let mut first_cosines = None;
+        if feedback::suits(&snapshot, &request.query) {
+            let hits = matches.ranked(&snapshot, request, &cosines, feedback::HITS, 1);
+            let terms = feedback::telling_terms(&snapshot, &request.query, &hits).map_err(index_failure)?;
+            matches = match_words(&snapshot, request, &terms).map_err(index_failure)?;
+            if let (Ok(Some(vector)), false) = (&vector, cosines.is_empty()) {
+                let keys: Vec<Key> = hits.iter().map(|hit| snapshot.chunks[hit.chunk].key).collect();
+                let vectors = stored::load(&self.db, &space.workspace, &space.model, &keys).await?;
+                if let Some(moved) = feedback::moved_vector(&snapshot, vector, &hits, &vectors) {
+                    // If the store fails now, the first run's cosines still serve.
+                    let nearer = self.cosines(&space, &snapshot, &matches, &moved, request.top_k).await;
+                    first_cosines = nearer.ok().map(|nearer| std::mem::replace(&mut cosines, nearer));
+                }
+            }
+        }
+
         let finish = move || {
-            let (Matches { scores, lexical, .. }, priors) = (&matches, &Priors::new(&snapshot, &request.query));
-            let ranked = Ranking { snapshot: &snapshot, scores, lexical, cosines: &cosines, priors }
-                .top(request.top_k, request.per_file);
+            let mut ranked = matches.ranked(&snapshot, request, &cosines, request.top_k, request.per_file);
+            // A hit's confidence rests on its nearness to the query itself, not to the other hits.
+            if let Some(first) = first_cosines {
+                ranked.iter_mut().for_each(|hit| hit.cosine = first.get(&hit.chunk).copied());
+            }
             let hits = ranked.iter().map(|ranked| hit::describe(&snapshot, &request.query, ranked, request.with_text));
             let lacks_phrase = !matches.has_phrases && !request.query.phrases.is_empty();
             Ok(Hits {
                 hits: hits.collect::<anyhow::Result<_>>()?,
                 total_indexed: matches.searched,
-                total_matched: lexical.iter().filter(|score| **score > 0.0).count() as u64,
+                absent_words: matches.scores.absent.clone(),
+                total_matched: matches.lexical.iter().filter(|score| **score > 0.0).count() as u64,
                 embedding: Some(embedding),
                 by_meaning: !cosines.is_empty(),
                 revision: snapshot.revision,

@@ -6,6 +6,7 @@ use sightline_documents::words::{each_word, terms};
 use sightline_proto::search::Hit;
 
 use crate::chunking::Kind;
+use crate::keyword::codes::each_code;
 use crate::keyword::query::Parsed;
 use crate::keyword::{Snapshot, name_key};
 use crate::rank::Ranked;
@@ -26,6 +27,10 @@ pub fn describe(snapshot: &Snapshot, query: &Parsed, ranked: &Ranked, with_text:
     each_word(&chunk.text, |word| {
         matches.extend(query.terms.iter().position(|term| term.term == word.term).map(|term| (word.span.start, term)));
     });
+    each_code(&chunk.text, |code, span| {
+        matches.extend(query.terms.iter().position(|term| term.term == code).map(|term| (span.start, term)));
+    });
+    matches.sort_unstable();
     let span = snippet_span(&chunk.text, &matches, query);
     let cut = |is_cut: bool| if is_cut { "…" } else { "" };
     let (before, after) = (&chunk.text[..span.start], &chunk.text[span.end..]);
@@ -54,6 +59,7 @@ pub fn describe(snapshot: &Snapshot, query: &Parsed, ranked: &Ranked, with_text:
     if ranked.cosine.is_some() && (cosine >= 0.25 || why.is_empty()) {
         why.push(format!("meaning: {cosine:.2}"));
     }
+    why.extend(why.is_empty().then(|| "like the best hits".to_owned()));
     why.extend(ranked.demotion.map(|what| format!("ranked lower: {what}")));
     let confidence = match () {
         () if ranked.coverage > 0.85 || cosine > 0.6 => CONFIDENCES[0].0,

@@ -6,6 +6,7 @@
 
 mod chunking;
 mod corpus;
+mod feedback;
 mod filter;
 mod find;
 mod hit;

@@ -3,13 +3,13 @@
 //! A file is ranked first, by its whole text and its best chunk. Its best chunk then takes the file's score, and its
 //! other chunks follow at a discount, so that one long file cannot fill the page.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+use sightline_syntax::nature::{Standing, is_component};
 
-use crate::chunking::nature::Standing;
 use crate::chunking::{Kind, Record};
-use crate::keyword::Snapshot;
 use crate::keyword::bm25::Scores;
 use crate::keyword::query::Parsed;
+use crate::keyword::{File, Snapshot};
 
 /// Below this cosine, a chunk that shares no word with the query is no hit.
 const UNRELATED: f32 = 0.1;
@@ -20,6 +20,17 @@ const NEAREST_IN_CODE: [f32; 3] = [1.0, 0.5, 0.25];
 const NEAREST_IN_NOTES: [f32; 3] = [1.0, 0.0, 0.0];
 /// What each further chunk of a file keeps of its score.
 const REPEAT_DISCOUNT: f32 = 0.7;
+/// What a file keeps if a better hit has the same content.
+const COPY_DISCOUNT: f32 = 0.4;
+/// How many more files are looked at, to take the place of copies.
+const MAX_COPIES: usize = 50;
+/// A question about code is after the code that does the work. It keeps this much more of what is no primary code, and
+/// of a component that only shows the work.
+const QUESTION_DISCOUNT: f32 = 0.6;
+/// A description of code favours a long file, by this power of its length within these bounds, in terms.
+const LENGTH_POWER: f32 = 0.1;
+const LENGTHS: (f32, f32) = (100.0, 3000.0);
+const INTERFACE_WORDS: &str = "button form dialog modal screen menu navigation sidebar chart widget theme component ui frontend draw display shown render";
 
 pub struct Ranked {
     pub chunk: usize,
@@ -39,6 +50,9 @@ pub struct Priors {
     asked_for: Vec<Standing>,
     is_mostly_code: bool,
     asks_for_notes: bool,
+    asks_about_code: bool,
+    describes_code: bool,
+    asks_for_interface: bool,
 }
 
 impl Priors {
@@ -48,7 +62,15 @@ impl Priors {
             (Standing::Example, "example sample demo benchmark пример"),
             (Standing::Changelog, "changelog release license"),
             (Standing::Generated, "generated vendored lockfile"),
-            (Standing::Data, "data csv translation config"),
+            (Standing::Data, "csv json translation dataset"),
+            (Standing::Style, "css style stylesheet color colour font"),
+            (Standing::Markup, "html template markup layout"),
+            (Standing::Settings, "config configuration configure setting yaml toml property env"),
+            (
+                Standing::Deployment,
+                "deploy deployment docker dockerfile kubernetes k8s helm terraform ci workflow systemd",
+            ),
+            (Standing::Migration, "migration migrate schema column"),
         ];
         Priors {
             asked_for: cues
@@ -57,24 +79,46 @@ impl Priors {
                 .map(|(standing, _)| standing)
                 .collect(),
             is_mostly_code: snapshot.is_mostly_code,
+            asks_about_code: query.is_question && snapshot.is_mostly_code,
+            describes_code: query.is_descriptive() && snapshot.is_mostly_code,
+            asks_for_interface: query.mentions(INTERFACE_WORDS),
             asks_for_notes: query.mentions("doc documentation readme guide note decision tutorial")
                 || ["how ", "why ", "what "].iter().any(|start| query.text.to_lowercase().starts_with(start)),
         }
     }
 
-    pub fn of(&self, record: &Record) -> (f32, Option<&'static str>) {
+    /// What a file's score is multiplied by, and why it is put lower.
+    pub fn of(&self, file: &File) -> (f32, Option<&'static str>) {
+        let (share, demotion) = self.by_standing(&file.record);
+        let length = (file.length.clamp(LENGTHS.0, LENGTHS.1) / LENGTHS.1).powf(LENGTH_POWER);
+        let share = if self.describes_code { share * length } else { share };
+        if !self.asks_about_code {
+            return (share, demotion);
+        }
+        let only_shows = !self.asks_for_interface && is_component(&file.record.path);
+        let demotion = demotion.or(only_shows.then_some("part of the user interface"));
+        (if demotion.is_some() { share * QUESTION_DISCOUNT } else { share }, demotion)
+    }
+
+    fn by_standing(&self, record: &Record) -> (f32, Option<&'static str>) {
         let is_note = record.kind == Kind::Notes;
         match record.standing {
             // In a folder of notes, `Examples` or `History` is a topic like any other.
             _ if is_note && !self.is_mostly_code => (1.0, None),
             Standing::Primary if is_note && !self.asks_for_notes => (0.75, None),
             Standing::Primary => (1.0, None),
+            Standing::Style | Standing::Deployment if self.asked_for.contains(&record.standing) => (1.5, None),
             standing if self.asked_for.contains(&standing) => (1.0, None),
             Standing::Test => (0.5, Some("a test")),
             Standing::Example => (0.6, Some("an example")),
             Standing::Changelog => (0.5, Some("a change log or licence")),
             Standing::Generated => (0.4, Some("generated or vendored")),
             Standing::Data => (0.5, Some("data")),
+            Standing::Style => (0.4, Some("a style sheet")),
+            Standing::Markup => (0.65, Some("a template")),
+            Standing::Settings => (0.6, Some("settings")),
+            Standing::Deployment => (0.4, Some("for deployment")),
+            Standing::Migration => (0.6, Some("a migration")),
         }
     }
 }
@@ -92,7 +136,7 @@ pub fn lexical(snapshot: &Snapshot, scores: &Scores) -> Vec<f32> {
         .collect();
     let whole = || scores.files.iter().zip(&best).map(|(whole, best)| if *best > 0.0 { *whole } else { 0.0 });
     let (top_whole, top_best) = (largest(whole()), largest(best.iter().copied()));
-    whole().zip(&best).map(|(whole, best)| (whole / top_whole + best / top_best) / 2.0).collect()
+    whole().zip(&best).map(|(whole, best)| 0.5 * whole / top_whole + 0.5 * best / top_best).collect()
 }
 
 /// The best `count` of `items` by `score`, best first. Ties go to the lower number.
@@ -146,9 +190,17 @@ impl Ranking<'_> {
 
         let is_related = |file: usize| nearest[file].is_some_and(|[first, ..]| first >= UNRELATED);
         let candidates = (0..snapshot.files.len()).filter(|file| lexical[*file] > 0.0 || is_related(*file));
-        let prior = |file: usize| priors.of(&snapshot.files[file].record);
+        let prior = |file: usize| priors.of(&snapshot.files[file]);
         let closeness = |file: usize| nearest[file].map(|cosines| nearness(cosines) / top_nearness);
         let files = candidates.map(|file| (file, prior(file).0 * fuse(lexical[file], closeness(file)))).collect();
+        let (mut files, mut contents, mut copies) = (best(files, top_k + MAX_COPIES), FxHashSet::default(), Vec::new());
+        for (file, score) in &mut files {
+            let record = &snapshot.files[*file].record;
+            if record.kind == Kind::Code && !contents.insert(&record.stamp) {
+                *score *= COPY_DISCOUNT;
+                copies.push(*file);
+            }
+        }
         let top_chunk = largest(scores.chunks.iter().copied());
         let mut ranked = Vec::new();
         for (file, file_score) in best(files, top_k) {
@@ -166,7 +218,7 @@ impl Ranking<'_> {
                 lexical: lexical[file],
                 cosine: cosine(chunk),
                 coverage: scores.coverage[file],
-                demotion: prior(file).1,
+                demotion: copies.contains(&file).then_some("a copy").or(prior(file).1),
             }));
         }
         ranked.sort_by(|a, b| b.score.total_cmp(&a.score));

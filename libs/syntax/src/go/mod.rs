@@ -98,6 +98,10 @@ impl Rules for GoRules {
             .unwrap_or_else(|| Module::External(path.to_owned()))
     }
 
+    fn is_public(&self, facts: &Facts, def: DefId) -> bool {
+        facts.name(def).starts_with(char::is_uppercase)
+    }
+
     fn convention(&self, _: &str, facts: &Facts, def: DefId) -> Option<&'static str> {
         let is_method = facts.def(def).traits.contains(Traits::METHOD);
         match facts.name(def) {

@@ -101,7 +101,13 @@ impl Rules for JavaRules {
     }
 
     fn convention(&self, _: &str, facts: &Facts, def: DefId) -> Option<&'static str> {
-        (facts.name(def) == "main").then_some("it is a program's entry point")
+        match facts.name(def) {
+            "main" => Some("it is a program's entry point"),
+            "serialVersionUID" | "readObject" | "writeObject" | "readResolve" | "writeReplace" => {
+                Some("serialisation uses it")
+            }
+            _ => None,
+        }
     }
 
     fn submodule(&self, parent: &Module, name: &str, manifest: &dyn Manifest) -> Option<Module> {

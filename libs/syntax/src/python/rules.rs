@@ -100,6 +100,10 @@ impl Rules for PythonRules {
         path.strip_suffix("conftest.py")
     }
 
+    fn is_public(&self, facts: &Facts, def: DefId) -> bool {
+        self.is_exported(facts.name(def))
+    }
+
     fn convention(&self, path: &str, facts: &Facts, def: DefId) -> Option<&'static str> {
         let (stem, folder) = (stem(path), file_name(folder(path)));
         match facts.name(def) {

@@ -1,7 +1,7 @@
 //! The module tree and the crates of a workspace.
 
 use crate::config::CARGO_MANIFEST;
-use crate::facts::{DefId, Facts, Space};
+use crate::facts::{DefId, Facts, NodeKind, Space, Traits};
 use crate::paths::{file_name, folder, join, nearest};
 use crate::semantics::{STANDARD, Semantics};
 use crate::{FileId, Manifest, Module, Rules};
@@ -58,6 +58,15 @@ impl Rules for RustRules {
             manifest.file(&join(folder(manifest.path(package)), root))
         });
         Some(own.map_or_else(|| Module::External(name.to_owned()), Module::File))
+    }
+
+    fn is_public(&self, facts: &Facts, def: DefId) -> bool {
+        let has_pub = |def| facts.text(facts.def(def).signature).starts_with("pub ");
+        // A trait's members are as public as it is, and a macro is exported by an attribute.
+        let parent = facts.def(def).parent;
+        has_pub(def)
+            || facts.def(def).kind == NodeKind::Macro
+            || facts.def(parent).traits.contains(Traits::INTERFACE) && has_pub(parent)
     }
 
     fn convention(&self, _: &str, facts: &Facts, def: DefId) -> Option<&'static str> {

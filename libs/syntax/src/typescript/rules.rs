@@ -26,8 +26,8 @@ pub static SEMANTICS: Semantics = Semantics {
 
 const EXTENSIONS: [&str; 9] = [".ts", ".tsx", ".js", ".jsx", ".mts", ".cts", ".mjs", ".cjs", ".d.ts"];
 const OUTPUT_FOLDERS: [&str; 7] = ["dist", "build", "lib", "out", "esm", "cjs", "types"];
-const FOUND_BY_NAME: [&str; 9] =
-    ["page", "layout", "route", "loading", "error", "not-found", "template", "middleware", "instrumentation"];
+const FOUND_BY_NAME: [&str; 10] =
+    ["page", "layout", "route", "loading", "error", "not-found", "template", "middleware", "proxy", "instrumentation"];
 const MAX_CONFIGS: usize = 8;
 const GLOBALS: &str = "AbortController ArrayBuffer BigInt Blob Boolean Buffer Date Error FormData Function Headers Intl \
     JSON Math Number Object Proxy RangeError Reflect RegExp Request Response String Symbol TextDecoder TextEncoder \
@@ -78,7 +78,19 @@ impl Rules for NodeRules {
         super::file_routes::add(path, facts)
     }
 
+    fn is_public(&self, facts: &Facts, def: DefId) -> bool {
+        let is_member = facts.def(def).parent != DefId::default();
+        let (name, signature) = (facts.name(def), facts.text(facts.def(def).signature));
+        match is_member {
+            true => !name.starts_with('#') && !signature.starts_with("private "),
+            false => [name, "default"].iter().any(|name| !facts.bindings(facts.exports, name).is_empty()),
+        }
+    }
+
     fn convention(&self, path: &str, facts: &Facts, def: DefId) -> Option<&'static str> {
+        if matches!(facts.name(def), "toJSON" | "toString" | "valueOf") {
+            return Some("the runtime calls it to convert a value");
+        }
         let stem = stem(path);
         let is_exported = facts.def(def).parent == DefId::default()
             && ["default", facts.name(def)].iter().any(|name| !facts.bindings(facts.exports, name).is_empty());

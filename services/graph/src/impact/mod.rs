@@ -18,25 +18,17 @@ mod walk;
 
 pub use callers::{called_by, overrides_library};
 pub use overview::Overview;
+use sightline_proto::Caller;
 use sightline_proto::graph::{ReachRequest, Reached};
-use sightline_proto::{Caller, Status};
 use walk::Walk;
 
 use crate::index::Index;
-use crate::live::Live;
-use crate::open::{Content, Opened};
+use crate::open::Opened;
 use crate::query::Cursor;
 use crate::{GraphService, Result};
 
 fn live_index(opened: &Opened) -> Result<&Index> {
-    Ok(&live(opened)?.index)
-}
-
-fn live(opened: &Opened) -> Result<&Live> {
-    match &opened.content {
-        Content::Live { live, .. } => Ok(live),
-        Content::File(_) => Err(Status::invalid_argument("this needs the live index; leave out `graph_path`")),
-    }
+    Ok(&opened.live()?.index)
 }
 
 impl GraphService {
@@ -56,7 +48,7 @@ impl GraphService {
         walk.run();
         walk.select_by_trace();
         let (mut reached, sought) = walk.report(opened.basis.clone());
-        self.assure(&caller.workspace, live(&opened)?, &mut reached, &sought).await?;
+        self.assure(&caller.workspace, opened.live()?, &mut reached, &sought).await?;
         let occurs = |word: &str| reached.mentions.iter().any(|mention| mention.text.contains(word));
         match words.into_iter().find(|(_, word)| !occurs(word)) {
             Some((no_such_node, _)) => Err(no_such_node),

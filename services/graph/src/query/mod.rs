@@ -1,11 +1,16 @@
 //! The questions that a graph answers.
 
+mod across;
 mod build;
 mod context;
 mod find;
+mod flow;
 mod gaps;
 mod names;
+mod parts;
 mod path;
+mod survey;
+mod unused;
 
 pub use find::{named, resolve};
 pub use names::NameIndex;

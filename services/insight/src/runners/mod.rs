@@ -3,6 +3,7 @@
 mod compiled;
 mod javascript;
 mod python;
+mod suites;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -60,6 +61,12 @@ impl Runner {
     fn with(mut self, words: impl IntoIterator<Item = String>) -> Runner {
         self.program.extend(words);
         self
+    }
+
+    fn command(&self, arguments: Vec<String>) -> Option<TestCommand> {
+        let command = shlex::try_join(self.program.iter().chain(&arguments).map(String::as_str)).ok()?;
+        let folder = self.folder.strip_suffix('/').unwrap_or(".").to_owned();
+        Some(TestCommand { command, folder, ..TestCommand::default() })
     }
 
     fn arguments(&self, tests: &[Test<'_>]) -> Vec<String> {
@@ -148,13 +155,7 @@ impl Runners {
             let file = &test.file[runner.folder.len()..];
             groups.entry(runner).or_default().push(Test { file, names });
         }
-        let command = |(runner, tests): (Runner, Vec<Test<'_>>)| {
-            let words = [runner.program.clone(), runner.arguments(&tests)].concat();
-            let folder = runner.folder.strip_suffix('/').unwrap_or(".").to_owned();
-            let command = shlex::try_join(words.iter().map(String::as_str)).ok()?;
-            Some(TestCommand { command, folder, ..TestCommand::default() })
-        };
-        groups.into_iter().filter_map(command).collect()
+        groups.iter().filter_map(|(runner, tests)| runner.command(runner.arguments(tests))).collect()
     }
 }
 

@@ -4,8 +4,8 @@ use sightline_documents::chunks::cut;
 use sightline_documents::words::{Shape, each_word};
 use sightline_syntax::Facts;
 use sightline_syntax::facts::{DefId, Role, Traits};
+use sightline_syntax::nature::Standing;
 
-use super::nature::Standing;
 use super::{Chunk, Cutter, Record, Worth, outline};
 
 const MAX_CHARS: usize = 2000;
@@ -56,8 +56,12 @@ pub fn chunks(record: &Record, text: &str, facts: Option<&Facts>) -> Vec<Chunk> 
             let worth = match record.standing {
                 Standing::Primary if is_first && symbol.is_documented => Worth::Leading,
                 _ if symbol.is_slight => Worth::Nothing,
-                Standing::Primary if is_first || run[0] == 0 && span.len() > 200 => Worth::Ordinary,
-                Standing::Test | Standing::Example if is_first && run[0] != 0 => Worth::Marginal,
+                Standing::Primary | Standing::Markup | Standing::Settings | Standing::Deployment
+                    if is_first || run[0] == 0 && span.len() > 200 =>
+                {
+                    Worth::Ordinary
+                }
+                Standing::Test | Standing::Example | Standing::Migration if is_first && run[0] != 0 => Worth::Marginal,
                 _ => Worth::Nothing,
             };
             chunks.push(Chunk {

@@ -8,16 +8,18 @@ pub use code::spaced;
 use std::borrow::Cow;
 use std::ops::Range;
 
-use nature::Standing;
 use serde::{Deserialize, Serialize};
 use sightline_documents::chunks::{Passage, by_heading, by_paragraph};
 use sightline_documents::markdown::{Note, plain, tag_key};
 use sightline_documents::{Format, Lines, extract, file_stem, front_matter, shorten};
 use sightline_proto::search::Item;
 use sightline_syntax::Facts;
+use sightline_syntax::nature::Standing;
 
 /// A record must fit in one value of the index.
 const MAX_TAGS: usize = 200;
+/// A file with one of these names goes by its folder's.
+const STAND_FOR_FOLDER: [&str; 5] = ["index", "route", "page", "mod", "__init__"];
 
 /// Names a text that is embedded: the start of its hash.
 pub type Key = u64;
@@ -141,9 +143,9 @@ fn prose_chunks(text: &str, passages: Vec<Passage>, standing: Standing) -> Vec<C
     let chunk = |(index, passage): (usize, Passage)| {
         let worth = match standing {
             Standing::Generated | Standing::Data => Worth::Nothing,
-            Standing::Primary if index == 0 => Worth::Leading,
-            Standing::Primary => Worth::Ordinary,
-            _ => Worth::Marginal,
+            Standing::Test | Standing::Example | Standing::Changelog => Worth::Marginal,
+            _ if index == 0 => Worth::Leading,
+            _ => Worth::Ordinary,
         };
         Chunk { heading: passage.headings.join(" > "), kind: passage.kind.into(), worth, ..cutter.chunk(passage.span) }
     };
@@ -161,6 +163,10 @@ pub fn of_file(path: String, stamp: String, bytes: &[u8], language: &str, facts:
     let text = text.unwrap_or_default();
     let (kind, language, standing) = nature::of(&path, &text);
     let mut titles = vec![file_stem(&path).to_owned()];
+    if kind == Kind::Code && STAND_FOR_FOLDER.contains(&file_stem(&path)) {
+        let is_parameter = |folder: &&str| folder.starts_with(['[', '(']);
+        titles.extend(path.rsplit('/').skip(1).find(|folder| !is_parameter(folder)).map(str::to_owned));
+    }
     let mut record = Record { path, stamp, kind, language, standing, unreadable, ..Record::default() };
     let mut chunks = match (kind, format) {
         (Kind::Code, _) => code::chunks(&record, &text, facts.as_ref()),

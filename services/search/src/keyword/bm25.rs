@@ -4,20 +4,32 @@
 
 use anyhow::Result;
 
-use super::query::{Parsed, QueryTerm};
+use super::query::{Neighbours, Parsed, QueryTerm};
+use super::wording::is_common_verb;
 use super::*;
 
 const K1: f32 = 1.2;
 const B: f32 = 0.75;
+/// The code that a query describes is often a small part of a long file.
+const B_OF_CODE_FILES: f32 = 0.4;
 /// What a term in each field adds to its frequency in the body.
 const BOOSTS: [(Field, f32); 4] = [(HEADING, 1.0), (CONTEXT, 0.4), (TITLE, 2.0), (FOLDERS, 0.7)];
+const MIN_PREFIX_BYTES: usize = 4;
 const TITLE_BONUS: f32 = 0.5;
+/// For each chunk of a file whose path has a question's word.
+const PLACE_BONUS: f32 = 0.5;
+/// What a question's verb counts for in coverage, as the code may well use another.
+const VERB_COVERAGE: f32 = 0.1;
+/// For being the file that the query names. It must outweigh those that only speak of it.
+const PATH_WEIGHT: f32 = 8.0;
 
 pub struct Scores {
     pub chunks: Vec<f32>,
     pub files: Vec<f32>,
     /// The share of the query's typed words that each file has, rare words counting for more.
     pub coverage: Vec<f32>,
+    /// The typed words that no file has.
+    pub absent: Vec<String>,
 }
 
 /// One term's weighted frequency in the chunks or files that have it.
@@ -39,8 +51,7 @@ impl Frequencies {
     }
 
     fn idf(&self) -> f32 {
-        let found = self.touched.len() as f32;
-        (1.0 + (self.values.len() as f32 - found + 0.5) / (found + 0.5)).ln()
+        idf(self.touched.len(), self.values.len())
     }
 
     fn drain(&mut self, mut visit: impl FnMut(usize, f32)) {
@@ -48,21 +59,34 @@ impl Frequencies {
     }
 }
 
+pub fn idf(found: usize, total: usize) -> f32 {
+    (1.0 + ((total - found) as f32 + 0.5) / (found as f32 + 0.5)).ln()
+}
+
 fn saturated(frequency: f32) -> f32 {
     frequency * (K1 + 1.0) / (frequency + K1)
 }
 
-pub fn score(snapshot: &Snapshot, query: &Parsed) -> Result<Scores> {
+/// `feedback` holds more terms that favour what already matches.
+pub fn score(snapshot: &Snapshot, query: &Parsed, feedback: &[QueryTerm]) -> Result<Scores> {
     let (chunks, files) = (&snapshot.chunks, &snapshot.files);
-    let mut scores =
-        Scores { chunks: vec![0.0; chunks.len()], files: vec![0.0; files.len()], coverage: vec![0.0; files.len()] };
+    let mut scores = Scores {
+        chunks: vec![0.0; chunks.len()],
+        files: vec![0.0; files.len()],
+        coverage: vec![0.0; files.len()],
+        absent: Vec::new(),
+    };
     let total_length = files.iter().map(|file| file.length).sum::<f32>().max(1.0);
     let chunk_norm = |chunk: usize| 1.0 - B + B * chunks[chunk].length * chunks.len() as f32 / total_length;
-    let file_norm = |file: usize| 1.0 - B + B * files[file].length * files.len() as f32 / total_length;
+    let asks_about_code = query.is_question && snapshot.is_mostly_code;
+    let b = if snapshot.is_mostly_code && query.is_descriptive() { B_OF_CODE_FILES } else { B };
+    let file_norm = |file: usize| 1.0 - b + b * files[file].length * files.len() as f32 / total_length;
     let (mut in_chunks, mut in_files) = (Frequencies::new(chunks.len()), Frequencies::new(files.len()));
     let (mut titled, mut typed_idf) = (Vec::new(), 0.0);
 
-    let terms = query.terms.iter().map(|term| (term, false)).chain(query.bias.iter().map(|term| (term, true)));
+    let synonyms = if snapshot.is_mostly_code { query.synonyms.as_slice() } else { &[] };
+    let biases = query.bias.iter().chain(synonyms).chain(feedback);
+    let terms = query.terms.iter().map(|term| (term, false)).chain(biases.map(|term| (term, true)));
     for (QueryTerm { term, weight, typed }, is_bias) in terms {
         snapshot.postings(BODY, term, |chunk, count| {
             let file = chunks[chunk].file as usize;
@@ -77,9 +101,18 @@ pub fn score(snapshot: &Snapshot, query: &Parsed) -> Result<Scores> {
                 titled.extend((field == TITLE).then_some(file));
             })?;
         }
+        let placed = if asks_about_code && !typed.is_empty() { placed_by(snapshot, term)? } else { Vec::new() };
+        let place_bonus = PLACE_BONUS * weight * idf(placed.len(), files.len());
+        for file in placed {
+            in_files.add(file, f32::MIN_POSITIVE);
+            scores.files[file] += place_bonus;
+            scores.chunks[files[file].chunks.clone()].iter_mut().for_each(|score| *score += place_bonus);
+        }
         let (chunk_idf, file_idf) = (in_chunks.idf(), in_files.idf());
-        let counted_idf = if typed.is_empty() { 0.0 } else { file_idf * weight };
+        let is_verb = asks_about_code && is_common_verb(term);
+        let counted_idf = if typed.is_empty() { 0.0 } else { file_idf * if is_verb { VERB_COVERAGE } else { *weight } };
         typed_idf += counted_idf;
+        scores.absent.extend((!typed.is_empty() && !is_verb && in_files.touched.is_empty()).then(|| typed.clone()));
         in_chunks.drain(|chunk, frequency| {
             if !is_bias || scores.chunks[chunk] > 0.0 {
                 scores.chunks[chunk] += weight * chunk_idf * saturated(frequency);
@@ -104,6 +137,45 @@ pub fn score(snapshot: &Snapshot, query: &Parsed) -> Result<Scores> {
         in_chunks.drain(|chunk, _| scores.chunks[chunk] += weight * chunk_idf);
         in_files.drain(|file, _| scores.files[file] += weight * file_idf);
     }
+    // Code seldom has a description's words in their order.
+    let in_order = if snapshot.is_mostly_code && query.is_descriptive() { &[] } else { query.neighbours.as_slice() };
+    for Neighbours { terms, gap, weight } in in_order {
+        snapshot.with_phrase(terms, *gap, |chunk| {
+            in_chunks.add(chunk, 1.0);
+            in_files.add(chunks[chunk].file as usize, 1.0);
+        })?;
+        let (chunk_idf, file_idf) = (in_chunks.idf(), in_files.idf());
+        in_chunks.drain(|chunk, _| scores.chunks[chunk] += weight * chunk_idf);
+        in_files.drain(|file, _| scores.files[file] += weight * file_idf);
+    }
+    for path in &query.paths {
+        let named: Vec<usize> =
+            (0..files.len()).filter(|file| ends_with_path(&files[*file].record.path, path)).collect();
+        for file in &named {
+            scores.files[*file] += PATH_WEIGHT * idf(named.len(), files.len());
+            scores.chunks[files[*file].chunks.start] += PATH_WEIGHT * idf(named.len(), chunks.len());
+        }
+    }
     scores.coverage.iter_mut().for_each(|covered| *covered /= f32::max(typed_idf, f32::MIN_POSITIVE));
     Ok(scores)
+}
+
+/// The files whose paths have `term`, or a word that starts with it: a folder's name often runs words together, as
+/// `cartservice` does.
+fn placed_by(snapshot: &Snapshot, term: &str) -> Result<Vec<usize>> {
+    let mut files = Vec::new();
+    for field in [FOLDERS, TITLE] {
+        for longer in snapshot.terms_from(field, term, term.len() >= MIN_PREFIX_BYTES)? {
+            snapshot.postings(field, &longer, |chunk, _| files.push(snapshot.chunks[chunk].file as usize))?;
+        }
+    }
+    files.sort_unstable();
+    files.dedup();
+    Ok(files)
+}
+
+/// Whether one is the end of the other, as a path in a stack trace may be longer or shorter than the source's.
+fn ends_with_path(file: &str, typed: &str) -> bool {
+    let ends = |long: &str, short| long.strip_suffix(short).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'));
+    ends(file, typed) || file.contains('/') && ends(typed, file)
 }

@@ -1,8 +1,10 @@
 //! The keyword index: tantivy keeps the postings and the chunks, and `bm25` scores them.
 
 pub mod bm25;
+pub mod codes;
 pub mod query;
 mod snapshot;
+mod wording;
 mod writer;
 
 pub use snapshot::{File, Snapshot};
@@ -13,7 +15,7 @@ use tantivy::schema::{FAST, Field, IndexRecordOption, STORED, STRING, Schema, Te
 use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
 
 /// Raise it whenever the same files would be indexed otherwise. Each format has a folder of its own.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 3;
 
 const TOKENIZER: &str = "words";
 
@@ -76,15 +78,22 @@ impl Tokenizer for Words {
 
     fn token_stream<'a>(&'a mut self, text: &'a str) -> Stream<'a> {
         let mut count = 0;
-        self.vocabulary.each_word(text, |word| {
+        let mut add = |term: &str, position| {
             if count == self.tokens.len() {
                 self.tokens.push(Token::default());
             }
             let token = &mut self.tokens[count];
-            word.term.clone_into(&mut token.text);
-            token.position = word.position;
+            term.clone_into(&mut token.text);
+            token.position = position;
             count += 1;
+        };
+        let mut last = 0;
+        self.vocabulary.each_word(text, |word| {
+            last = word.position;
+            add(word.term, last);
         });
+        // No phrase holds a code, so its place does not matter.
+        codes::each_code(text, |code, _| add(&code, last));
         Stream { tokens: &mut self.tokens[..count], read: 0 }
     }
 }

@@ -1,6 +1,6 @@
 //! One revision of a corpus's index, with what ranking needs about every file and chunk held in memory.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -9,6 +9,7 @@ use tantivy::query::{EnableScoring, PhraseQuery, Query, TermQuery};
 use tantivy::schema::{Field, IndexRecordOption, Value};
 use tantivy::{DocAddress, Index, ReloadPolicy, Searcher, TantivyDocument, Term};
 
+use super::bm25::idf;
 use super::{BODY, CHUNK};
 use crate::chunking::{Chunk, Key, Kind, Record};
 
@@ -148,21 +149,42 @@ impl Snapshot {
         Ok(())
     }
 
-    /// Marks the chunks in which `terms` stand side by side.
-    pub fn with_phrase(&self, terms: &[String]) -> Result<Vec<bool>> {
-        let terms: Vec<Term> = terms.iter().map(|term| Term::from_field_text(BODY, term)).collect();
+    /// `term` itself and, if `longer`, the terms of `field` that begin with it.
+    pub(super) fn terms_from(&self, field: Field, term: &str, longer: bool) -> Result<BTreeSet<String>> {
+        let mut terms = BTreeSet::from([term.to_owned()]);
+        for segment in self.searcher.segment_readers().iter().filter(|_| longer) {
+            let index = segment.inverted_index(field)?;
+            let mut known = index.terms().range().ge(term).into_stream()?;
+            while known.advance() && known.key().starts_with(term.as_bytes()) {
+                terms.insert(String::from_utf8_lossy(known.key()).into_owned());
+            }
+        }
+        Ok(terms)
+    }
+
+    /// The inverse document frequency of `term` among chunks.
+    pub fn rarity(&self, term: &str) -> Result<f32> {
+        let mut found = 0;
+        self.postings(BODY, term, |_, _| found += 1)?;
+        Ok(idf(found, self.chunks.len()))
+    }
+
+    /// Visits the chunks in which `terms` stand in order, with at most `gap` other words among them.
+    pub fn with_phrase(&self, terms: &[String], gap: u32, mut visit: impl FnMut(usize)) -> Result<()> {
+        let terms: Vec<(usize, Term)> =
+            terms.iter().map(|term| Term::from_field_text(BODY, term)).enumerate().collect();
         let query: Box<dyn Query> = match terms.as_slice() {
-            [only] => Box::new(TermQuery::new(only.clone(), IndexRecordOption::Basic)),
-            _ => Box::new(PhraseQuery::new(terms)),
+            [] => return Ok(()),
+            [(_, only)] => Box::new(TermQuery::new(only.clone(), IndexRecordOption::Basic)),
+            _ => Box::new(PhraseQuery::new_with_offset_and_slop(terms, gap)),
         };
         let weight = query.weight(EnableScoring::disabled_from_searcher(&self.searcher))?;
-        let mut has_it = vec![false; self.chunks.len()];
         for (segment, numbers) in self.searcher.segment_readers().iter().zip(&self.numbers) {
             weight.for_each_no_score(segment, &mut |documents| {
                 let chunks = documents.iter().map(|document| numbers[*document as usize]);
-                chunks.filter(|chunk| *chunk != DELETED).for_each(|chunk| has_it[chunk as usize] = true);
+                chunks.filter(|chunk| *chunk != DELETED).for_each(|chunk| visit(chunk as usize));
             })?;
         }
-        Ok(has_it)
+        Ok(())
     }
 }

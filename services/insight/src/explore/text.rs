@@ -1,115 +1,26 @@
-//! Answers a question with the code that matters most, how it connects, and what the team wrote about it.
+//! An exploration as Markdown, within its budget.
 
 use std::collections::HashMap;
 use std::fmt::Write;
 
-use sightline_documents::mentions::mentions;
 use sightline_paging::Budget;
 use sightline_paging::markdown::Section;
+use sightline_proto::Caller;
 use sightline_proto::catalog::{self, ReadFileRequest, Source};
-use sightline_proto::graph::{self, Chain, ConnectRequest, Connections, Selector};
-use sightline_proto::insight::{Excerpt, Exploration, ExploreRequest, Note};
-use sightline_proto::search::{self, Hit, Query};
-use sightline_proto::{Caller, Status};
+use sightline_proto::graph::{Chain, NodeSummary};
+use sightline_proto::insight::{Excerpt, Exploration};
 use sightline_syntax::{language_of, text::decode};
 
-use crate::impact::distinct;
 use crate::markdown::{clip, code, fence};
 use crate::render::note_line;
 use crate::{InsightService, Result};
 
-const BUDGETS: std::ops::RangeInclusive<u32> = 500..=200_000;
-const CODE_HITS: u32 = 24;
-const NOTE_HITS: u32 = 3;
 const LINE_BYTES: usize = 240;
 /// An excerpt with less room than this is left out instead.
 const MIN_EXCERPT_BYTES: usize = 200;
 
 impl InsightService {
-    pub async fn explore(&self, caller: &Caller, request: ExploreRequest) -> Result<Exploration> {
-        if request.query.trim().is_empty() || !BUDGETS.contains(&request.budget) {
-            return Err(Status::invalid_argument(format!(
-                "`query` must not be blank, and `budget` must be {} to {} bytes",
-                BUDGETS.start(),
-                BUDGETS.end()
-            )));
-        }
-        let source = self.source(caller, &request.source_name).await?;
-        let caller = &caller.pinned_to(&source);
-        let find = async |kind: &str, top_k| {
-            let query = Query {
-                query: request.query.clone(),
-                top_k,
-                source_name: source.id.clone(),
-                kind: kind.to_owned(),
-                per_file: 3,
-                ..Query::default()
-            };
-            search::client(self.bus.channel(caller)).find(query).await.map(|hits| hits.into_inner())
-        };
-        let (found, written) = (find("code", CODE_HITS).await?, find("notes", NOTE_HITS).await?);
-        let Connections { nodes, chains, .. } = self.connect(caller, &source, &request.query, &found.hits).await?;
-
-        // What the question names comes before what merely matches it.
-        let named = nodes.iter().filter(|node| node.from != node.id && node.line > 0);
-        let named = named.map(|node| Excerpt {
-            path: node.file.clone(),
-            start_line: node.line,
-            end_line: node.line_end,
-            id: Some(node.id.clone()),
-            text: None,
-        });
-        let excerpt = |hit: &Hit| Excerpt {
-            path: hit.path.clone(),
-            start_line: hit.start_line,
-            end_line: hit.end_line,
-            id: Some(hit.node_id.clone()).filter(|id| !id.is_empty()),
-            text: None,
-        };
-        let wanted: Vec<Excerpt> = named.chain(found.hits.iter().map(excerpt)).collect();
-
-        let mut answer = Exploration {
-            revision: found.revision,
-            warnings: found.warnings,
-            call_paths: chains,
-            ..Exploration::default()
-        };
-        answer.warnings.extend(source.stale.iter().map(|cause| format!("the index is stale: {cause}")));
-        answer.notes = self
-            .notes(
-                caller,
-                &source,
-                &distinct(nodes.iter().take(10).flat_map(|node| &node.mentions)),
-                &mut answer.warnings,
-            )
-            .await?;
-        for hit in written.hits.into_iter().filter(|hit| hit.confidence != "weak") {
-            if answer.notes.iter().all(|note| note.path != hit.path) {
-                answer.notes.push(Note {
-                    path: hit.path,
-                    line: hit.snippet_line,
-                    kind: "note".to_owned(),
-                    mentions: Vec::new(),
-                    excerpt: hit.snippet,
-                });
-            }
-        }
-        self.write(caller, &source, answer, wanted, request.budget as usize).await
-    }
-
-    async fn connect(&self, caller: &Caller, source: &Source, query: &str, hits: &[Hit]) -> Result<Connections> {
-        let one_word = Some(query.trim()).filter(|word| !word.contains(' '));
-        let names = mentions(query).into_iter().map(|(name, ..)| name).chain(one_word);
-        let nodes = names
-            .chain(hits.iter().take(12).map(|hit| hit.node_id.as_str()))
-            .filter(|name| !name.is_empty())
-            .map(str::to_owned)
-            .collect();
-        let graph = Some(Selector { source_name: source.id.clone(), ..Selector::default() });
-        Ok(graph::client(self.bus.channel(caller)).connect(ConnectRequest { graph, nodes }).await?.into_inner())
-    }
-
-    async fn write(
+    pub(super) async fn write(
         &self,
         caller: &Caller,
         source: &Source,
@@ -118,7 +29,12 @@ impl InsightService {
         budget: usize,
     ) -> Result<Exploration> {
         let mut text = format!("Revision {} of {}.\n", answer.revision, code(&source.name));
-        text += &list("Warnings", answer.warnings.iter().map(|warning| code(warning)), budget / 10);
+        text += &list(
+            "Warnings",
+            answer.warnings.iter().map(|warning| code(warning)),
+            (budget / 10).max(MIN_EXCERPT_BYTES),
+        );
+        text += &list("Flow", answer.flow.iter().map(step_line), budget / 8);
         let mut tail = list("Call paths", answer.call_paths.iter().map(chain_line), budget / 8);
         tail += &list("Notes", answer.notes.iter().map(note_line), budget / 6);
         let code_budget = budget.saturating_sub(tail.len() + (budget / 12).max(80));
@@ -201,6 +117,10 @@ fn block(file: &str, excerpt: &Excerpt, room: usize) -> Option<(String, u32)> {
         last = Some(number);
     }
     Some((format!("{heading}{fence}\n{body}{fence}\n"), last?))
+}
+
+fn step_line(step: &NodeSummary) -> String {
+    format!("{} {}", code(&step.name), code(&format!("{}:{}", step.file, step.line_start)))
 }
 
 fn chain_line(chain: &Chain) -> String {
