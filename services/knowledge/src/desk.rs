@@ -14,6 +14,7 @@ use crate::language::Language;
 use crate::map::Map;
 use crate::records::{Decision, Records};
 use crate::references::NamesInNotes;
+use crate::review::Kind;
 use crate::vault::Vault;
 use crate::{Result, Service, blocking};
 
@@ -43,6 +44,8 @@ pub struct Desk {
     pub cache: Arc<Cache>,
     pub vault: Arc<Vault>,
     pub decisions: Vec<Decision>,
+    /// The names of the workspace's other sources, whose notes may have the same paths as this one's.
+    other_sources: Vec<String>,
     pub language: Language,
     pub model: embedder::Model,
     pub warnings: Vec<String>,
@@ -106,10 +109,43 @@ impl Desk {
         );
         let language = Language::named(language).or(service.language).unwrap_or(vault.language);
         let (service, decisions) = (service.clone(), records.all().await?);
-        let mut desk =
-            Desk { service, caller, records, source, cache, vault, decisions, language, model, warnings, lock };
+        let other_sources = Vec::new();
+        let mut desk = Desk {
+            service,
+            caller,
+            records,
+            source,
+            cache,
+            vault,
+            decisions,
+            other_sources,
+            language,
+            model,
+            warnings,
+            lock,
+        };
+        desk.other_sources = desk.find_other_sources().await?;
         desk.follow_renames().await?;
         Ok(desk)
+    }
+
+    /// Another worktree does not count, nor does a name that an imported decision had in its own store.
+    async fn find_other_sources(&self) -> Result<Vec<String>> {
+        let is_own = |name: &str| ["", self.filed_under()].contains(&name);
+        if self.source.is_err() || self.decisions.iter().all(|decision| is_own(&decision.source)) {
+            return Ok(Vec::new());
+        }
+        let in_view = catalog::client(self.channel()).list_sources_in_view(Empty {}).await?.into_inner().sources;
+        Ok(in_view.into_iter().map(|source| source.name).filter(|name| !is_own(name)).collect())
+    }
+
+    /// The decisions in force, less those on another source's notes.
+    pub fn decisions_here(&self) -> impl Iterator<Item = &Decision> {
+        let is_elsewhere = |decision: &Decision| {
+            self.other_sources.contains(&decision.source)
+                && Kind::of_item_type(&decision.item_type).is_some_and(Kind::is_of_vault)
+        };
+        self.decisions.iter().filter(move |decision| decision.is_active() && !is_elsewhere(decision))
     }
 
     pub fn source(&self) -> Result<&Source> {
@@ -140,7 +176,7 @@ impl Desk {
     }
 
     pub fn approvals<'a>(&'a self, item_type: &'a str) -> impl Iterator<Item = &'a Decision> {
-        self.decisions.iter().filter(move |decision| decision.is_approval() && decision.item_type == item_type)
+        self.decisions_here().filter(move |decision| decision.is_approval() && decision.item_type == item_type)
     }
 
     /// The refusal to give when the notes could not be caught up with.

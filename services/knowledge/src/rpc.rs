@@ -39,9 +39,9 @@ macro_rules! desk_rpcs {
 desk_rpcs! {
     Shared {
         Window: doctor, count, scan, guide, map_vault, draft_map, audit_tags, calibrate;
-        Window: review_next, teach, history, list_approvals, analyze_inbox, analyze_trace, review_lessons;
+        Window: review_next, get_intent, teach, history, list_approvals, analyze_inbox, analyze_trace, review_lessons;
         Question: connect_notes, explain_relationship, explain_note, dependents, flow, check_rule, check_indexed;
-        Question: suggest_links, bridges, suggest_tags, suggest_properties, read_report;
+        Question: suggest_links, bridges, suggest_tags, suggest_properties, resolve_links, read_report;
         ReportRequest: build_report;
         Recall: read_artifact, search_memory, export_context;
         ProfileRequest: get_profile, list_profiles;

@@ -32,10 +32,8 @@ fn checked_name(name: &str) -> Result<&str> {
 }
 
 impl Desk {
-    fn decision_on(&self, id: &str) -> Option<&Decision> {
-        self.decisions
-            .iter()
-            .find(|decision| decision.is_active() && settled_ids(decision).any(|settled| settled == id))
+    pub(super) fn decision_on(&self, id: &str) -> Option<&Decision> {
+        self.decisions_here().find(|decision| settled_ids(decision).any(|settled| settled == id))
     }
 
     async fn look_up(&self, ids: &[String]) -> Result<Vec<(String, Found)>> {

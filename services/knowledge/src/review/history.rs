@@ -11,6 +11,9 @@ use crate::memory::recall::approval_item_id;
 use crate::records::{Batch, Decision, Event, Revocation};
 use crate::{Result, bounded, merged, text};
 
+/// Each of these is logged with a decision, or with its revocation.
+const REPEATING_EVENTS: [&str; 2] = ["approval_revoked", "agent_workspace_review_applied"];
+
 fn status_of(decision: &Decision) -> &'static str {
     match () {
         () if !decision.is_active() => "revoked",
@@ -24,7 +27,7 @@ fn seconds(milliseconds: i64) -> f64 {
     milliseconds as f64 / 1000.0
 }
 
-fn row(decision: &Decision) -> Value {
+pub(super) fn row(decision: &Decision) -> Value {
     let revocation = decision
         .revocation
         .as_ref()
@@ -37,6 +40,7 @@ fn row(decision: &Decision) -> Value {
         "created_at": seconds(decision.created_at),
         "decided_at": format_time(decision.created_at),
         "decided_by": decision.created_by,
+        "source": decision.source,
         "reason": decision.reason,
         "revocation": revocation,
         "payload": decision.payload,
@@ -62,7 +66,8 @@ impl Desk {
                 ));
             }
         }
-        for event in events.iter().filter(|event| is_wanted("event", &event.event_type, "")) {
+        let is_left_out = |event: &Event| window.without_repeats && REPEATING_EVENTS.contains(&&*event.event_type);
+        for event in events.iter().filter(|event| is_wanted("event", &event.event_type, "") && !is_left_out(event)) {
             let subject = ["title", "task", "reason", "review_id"].map(|key| text(&event.payload, key)).concat();
             entries.push((event.created_at, json!({
                 "kind": "event", "event_id": event.id, "event_type": event.event_type, "created_at": seconds(event.created_at),

@@ -39,6 +39,10 @@ impl Kind {
         [Kind::Domain, Kind::MaterialType, Kind::Role, Kind::HierarchyLink, Kind::CausalLink, Kind::MemoryItem];
     pub const OF_INBOX: [Kind; 3] = [Kind::MemoryCandidate, Kind::KnowledgeCandidate, Kind::CalibrCard];
 
+    pub fn all() -> impl Iterator<Item = Kind> {
+        Kind::OF_VAULT.into_iter().chain(Kind::OF_INBOX).chain([Kind::MemoryCheck])
+    }
+
     /// Its name, and how its ids start.
     fn names(self) -> (&'static str, &'static str) {
         match self {

@@ -24,7 +24,7 @@ fn overlap(own: &HashSet<&str>, others: &[String]) -> f32 {
 
 impl Desk {
     fn active(&self, kind: Kind) -> impl Iterator<Item = &Decision> {
-        self.decisions.iter().filter(move |decision| decision.is_active() && decision.item_type == kind.name())
+        self.decisions_here().filter(move |decision| decision.item_type == kind.name())
     }
 
     /// The name that people gave to most of an area's notes, by approval or in front matter, if they did.

@@ -9,7 +9,7 @@ use sightline_proto::{OrInternal, Status};
 use sightline_store::now_ms;
 
 use super::present::apply_arguments;
-use super::{Intent, Kind};
+use super::{Intent, Kind, history};
 use crate::desk::Desk;
 use crate::records::{Batch, Decision, Offer};
 use crate::{Result, bounded, counts};
@@ -25,7 +25,6 @@ const STAGES: [(&str, &[Kind]); 5] = [
 
 /// None for `all`.
 pub fn kinds_named(name: &str) -> Result<Option<Vec<Kind>>> {
-    let all = || Kind::OF_VAULT.into_iter().chain(Kind::OF_INBOX).chain([Kind::MemoryCheck]);
     Ok(Some(match name.trim().to_lowercase().as_str() {
         "" | "all" => return Ok(None),
         "material_type" | "material_types" => vec![Kind::MaterialType, Kind::Role],
@@ -36,10 +35,10 @@ pub fn kinds_named(name: &str) -> Result<Option<Vec<Kind>>> {
         "knowledge" | "knowledge_item" | "knowledge_items" | "claim" | "claims" | "quant" | "quanta"
         | "quant_candidate" => vec![Kind::KnowledgeCandidate],
         "calibr" | "self_check" | "self-check" => vec![Kind::CalibrCard],
-        name => vec![all().find(|kind| kind.name() == name).ok_or_else(|| {
+        name => vec![Kind::all().find(|kind| kind.name() == name).ok_or_else(|| {
             Status::invalid_argument(format!(
                 "`kind` must be all or one of {}",
-                all().map(Kind::name).collect::<Vec<_>>().join(", ")
+                Kind::all().map(Kind::name).collect::<Vec<_>>().join(", ")
             ))
         })?],
     }))
@@ -67,8 +66,7 @@ impl Desk {
         if kinds.contains(&Kind::MemoryCheck) {
             intents.extend(self.memory_checks().await?);
         }
-        let mut seen: HashSet<String> =
-            self.decisions.iter().filter(|decision| decision.is_active()).flat_map(settled_ids).collect();
+        let mut seen: HashSet<String> = self.decisions_here().flat_map(settled_ids).collect();
         intents.retain(|intent| seen.insert(intent.id.clone()));
         intents.sort_by_key(Intent::doubt);
         let mut turns: HashMap<&str, usize> = HashMap::new();
@@ -128,6 +126,7 @@ impl Desk {
             [&window.source_kind, &window.batch_id, &window.trace_id].iter().any(|filter| !filter.is_empty());
         let kinds = match kinds_named(&window.kind)? {
             Some(kinds) => kinds,
+            None if window.every_kind => Kind::all().collect(),
             None if is_filtered => Kind::OF_INBOX.to_vec(),
             None if self.vault.notes.is_empty() => [&Kind::OF_INBOX[..], &[Kind::MemoryCheck]].concat(),
             None => [Desk::vault_kinds(window.include_memory), vec![Kind::MemoryCheck]].concat(),
@@ -153,6 +152,18 @@ impl Desk {
             "items": page.iter().map(|intent| self.item(intent)).collect::<Value>(),
             "review_cards": self.cards(&page),
         }))
+    }
+
+    pub async fn get_intent(&self, window: Window) -> Result<Value> {
+        let id = window.item_id.as_str();
+        if let Some(decision) = self.decision_on(id) {
+            return Ok(json!({ "decision": history::row(decision) }));
+        }
+        let kinds: Vec<Kind> = Kind::all().filter(|kind| kind.has_id(id)).collect();
+        let mut found = self.pending(&kinds, &window).await?;
+        found.retain(|intent| intent.id == id);
+        self.offer(&found).await?;
+        Ok(json!({ "item": found.first().map(|intent| self.item(intent)) }))
     }
 
     pub async fn guide(&self, window: Window) -> Result<Value> {

@@ -127,6 +127,15 @@ impl Anchors {
     }
 }
 
+impl Vault {
+    /// Each target that the note links to, with the file that it names.
+    pub fn linked_files(&self, note: usize) -> impl Iterator<Item = (&str, &str)> {
+        let targets = Targets::new(self);
+        let note = &self.notes[note];
+        note.links.iter().filter_map(move |(link, _)| Some((&*link.target, targets.resolve(note, &link.target)?)))
+    }
+}
+
 pub fn resolve_all(vault: &mut Vault) {
     let targets = Targets::new(vault);
     let anchors: Vec<OnceLock<Anchors>> = vault.notes.iter().map(|_| OnceLock::new()).collect();

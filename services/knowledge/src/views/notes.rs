@@ -91,6 +91,10 @@ impl Desk {
         }))
     }
 
+    pub async fn resolve_links(&self, question: Question) -> Result<Value> {
+        Ok(self.vault.linked_files(self.vault.find(&question.path)?).collect())
+    }
+
     pub async fn dependents(&self, question: Question) -> Result<Value> {
         let (note, map, vault) = (self.vault.find(&question.path)?, self.map().await?, &self.vault);
         let (mut seen, mut frontier, mut layers) = (HashSet::from([note]), vec![note], Vec::new());

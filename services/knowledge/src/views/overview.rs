@@ -51,7 +51,9 @@ impl Desk {
             return Ok(refusal);
         }
         let (map, vault, limit) = (self.map().await?, &self.vault, bounded(window.limit, 20, 100));
-        let (pending, shown) = (self.pending(&Kind::OF_VAULT, &window).await?, bounded(window.max_domains, 8, 50));
+        let kinds: Vec<Kind> = Kind::all().filter(|kind| window.every_kind || kind.is_of_vault()).collect();
+        let pending = self.pending(&kinds, &window).await?;
+        let shown = bounded(window.max_domains, 8, 50);
         let mut hubs: Vec<usize> = (0..vault.notes.len())
             .filter(|note| !vault.incoming[*note].is_empty() || !vault.outgoing[*note].is_empty())
             .collect();
