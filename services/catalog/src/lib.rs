@@ -12,6 +12,7 @@ mod ingest;
 mod inspect;
 mod jobs;
 mod merge;
+mod pastes;
 mod personal;
 mod push;
 mod revisions;
@@ -43,7 +44,8 @@ const ALLOWED_FOLDERS: Setting =
     Setting::new("SIGHTLINE_ALLOWED_FOLDERS", "Folders of the host that remote callers may add as sources.");
 pub const SETTINGS: &[Setting] = &[admission::MAX_FILE_BYTES, POLL_FOLDERS, ALLOWED_FOLDERS, git::POLL_SECONDS];
 
-const MIGRATIONS: &[&str] = &[include_str!("../migrations/1.sql"), include_str!("../migrations/2.sql")];
+const MIGRATIONS: &[&str] =
+    &[include_str!("../migrations/1.sql"), include_str!("../migrations/2.sql"), include_str!("../migrations/3.sql")];
 
 type Result<T, E = Status> = std::result::Result<T, E>;
 

@@ -29,6 +29,8 @@ rpcs! {
         retry_failed(Empty) -> Empty;
         record_audit(AuditEntry) -> Empty;
         list_audit(AuditQuery) -> AuditLog;
+        save_paste(Paste) -> PasteId;
+        get_paste(PasteId) -> Paste;
         list_sources(Empty) -> Sources;
         list_sources_in_view(Empty) -> Sources;
         remove_source(SourceSelector) -> Empty;
