@@ -1,6 +1,6 @@
-from flask import Blueprint, g
+from flask import Blueprint, g, render_template
 
-from api import orders
+from api import orders, shipping
 
 blueprint = Blueprint("orders", __name__)
 
@@ -14,3 +14,9 @@ def receipt(order_id: int) -> dict[str, object]:
 def cancel_order(order_id: int) -> str:
     orders.cancel(g.db, order_id)
     return ""
+
+
+@blueprint.get("/postage/<int:weight>")
+def show_postage(weight: int) -> str:
+    parcel = shipping.Parcel(weight)
+    return render_template("postage.html", parcel=parcel, cents=shipping.postage(parcel))
