@@ -28,7 +28,9 @@ async fn indexed_text_stays_text() {
     let verdict = [("action", "reject"), ("item", queue.input("item")), ("reason", HOSTILE)];
     assert_eq!(visitor.post("/ui/knowledge/review", &verdict).await.status, 303);
 
-    let mut pages = vec![queue, visitor.post("/ui/impact", &[("diff", &format!("</textarea>{HOSTILE}"))]).await];
+    let pasted = visitor.post("/ui/impact", &[("diff", &format!("</textarea>{HOSTILE}"))]).await;
+    let mut pages = vec![queue, visitor.get(pasted.header("location")).await];
+    pages.push(visitor.post("/ui/sources", &[("action", "add"), ("name", HOSTILE), ("url", HOSTILE)]).await);
     pages.push(visitor.post("/ui/registry", &[("action", "add"), ("name", HOSTILE), ("url", HOSTILE)]).await);
     let indexed = [
         "",
@@ -65,12 +67,18 @@ async fn bad_input_gets_a_page_that_names_the_cause() {
     let server = sandbox.serve(&["."]).await;
     let visitor = Visitor::logged_in(&server, ADMIN_TOKEN).await;
     for (path, status, text) in [
-        ("/ui/symbol?id=load_reciept", 404, "near matches: api/orders.py::load_receipt"),
+        ("/ui/symbol?id=load_reciept", 404, ">load_receipt</a>"),
         ("/ui/symbol", 400, "names no <code>id"),
         ("/ui/file?path=../data/sightline.db", 400, "role=\"alert\""),
         ("/ui/file?path=api/orders.py&line=x", 400, "must be a whole number"),
         ("/ui/file?path=api/orders.py&line=4294967295", 200, "load_receipt"),
         ("/ui/file?path=api/__init__.py", 200, "This file is empty"),
+        ("/ui/file?path=Garden/Compost.md&line=4294967295", 200, "six months"),
+        ("/ui/symbol?id=load_receipt&line=4294967295", 200, "load_receipt"),
+        ("/ui/symbol?id=table:ordres", 404, "table:orders"),
+        ("/ui/search?q=a&kind=symbols&path=%5B", 400, "not a valid glob"),
+        ("/ui/impact?paste=0", 404, "last 100 pastes"),
+        ("/ui/knowledge/review?item=odd", 200, "no longer proposed"),
         ("/ui/search?q=zzzqqq", 200, "No passage matches"),
         ("/ui/impact?targets=,", 200, "What is about to change?"),
         ("/ui/impact?targets=zzzqqq", 404, "zzzqqq</code>"),
@@ -91,14 +99,18 @@ async fn bad_input_gets_a_page_that_names_the_cause() {
 
 #[tokio::test]
 async fn a_crowd_of_callers_is_counted_where_it_is_not_drawn() {
-    let callers: String = (0..150).map(|number| format!("def caller_{number}(): hub()\n")).collect();
+    let callers: String = (0..600).map(|number| format!("def caller_{number}(): hub()\n")).collect();
     let sandbox =
         Sandbox::new(&[("a.py", &format!("def leaf(): ...\ndef hub(): leaf()\ndef odd(x): x.hub()\n{callers}"))]);
     let server = sandbox.serve(&["."]).await;
     let visitor = Visitor::logged_in(&server, ADMIN_TOKEN).await;
-    let symbol = visitor.get("/ui/symbol?id=hub").await;
-    symbol.shows(200, ">143 more</text>").shows(200, ">leaf</text>").shows(200, "1 unresolved call");
-    visitor.get("/ui/impact?targets=leaf").await.shows(200, ">143 more</text>").shows(200, "lower bound");
+    let symbol = visitor.get("/ui/symbol?id=hub&pages=20").await;
+    symbol.shows(200, ">593 more</text>").shows(200, ">leaf</text>").shows(200, "1 unresolved call");
+    visitor.get("/ui/impact?targets=leaf&pages=20").await.shows(200, ">593 more</text>").shows(200, "lower bound");
+
+    for path in ["/ui/symbol?id=hub", "/ui/impact?targets=hub"] {
+        visitor.get(&format!("{path}&pages=1")).await.shows(200, "pages=4");
+    }
 }
 
 #[tokio::test]

@@ -11,20 +11,20 @@ use reqwest::{Method, RequestBuilder};
 
 use crate::support::{Sandbox, Server};
 
-/// The example shop, with notes that fall into two areas.
+/// They fall into two areas.
+const NOTES: [(&str, &str); 6] = [
+    ("Bakery/Bakery overview.md", "# Bakery\n\nOne deck oven bakes rye bread. See [[Cold oven]] and [[Thermostat]].\n"),
+    ("Bakery/Cold oven.md", "Fact: the deck oven runs cold at the back, and rye bread comes out pale.\n"),
+    ("Bakery/Thermostat.md", "Decision: replace the oven thermostat, because pale rye bread does not sell.\n"),
+    ("Garden/Tomato beds.md", "The tomato beds get compost and water. We added a trellis.\n"),
+    ("Garden/Watering.md", "Always water the [[Tomato beds]] before eight, then spread the compost.\n"),
+    ("Garden/Compost.md", "Compost for the [[Tomato beds]] needs six months and some water.\n"),
+];
+
+/// The example shop, with those notes.
 fn shop() -> Sandbox {
-    let sandbox = Sandbox::new(&[
-        (
-            "Bakery/Bakery overview.md",
-            "# Bakery\n\nOne deck oven bakes rye bread. See [[Cold oven]] and [[Thermostat]].\n",
-        ),
-        ("Bakery/Cold oven.md", "Fact: the deck oven runs cold at the back, and rye bread comes out pale.\n"),
-        ("Bakery/Thermostat.md", "Decision: replace the oven thermostat, because pale rye bread does not sell.\n"),
-        ("Garden/Tomato beds.md", "The tomato beds get compost and water. We added a trellis.\n"),
-        ("Garden/Watering.md", "Always water the [[Tomato beds]] before eight, then spread the compost.\n"),
-        ("Garden/Compost.md", "Compost for the [[Tomato beds]] needs six months and some water.\n"),
-        ("receipt.dat", "\0\0\0"),
-    ]);
+    let sandbox = Sandbox::new(&NOTES);
+    sandbox.write(&[("receipt.dat", "\0\0\0")]);
     let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/shop/.");
     assert!(std::process::Command::new("cp").arg("-R").arg(example).arg(sandbox.project()).status().unwrap().success());
     sandbox

@@ -7,8 +7,9 @@ use reqwest::Method;
 use super::{Page, Visitor, shop};
 use crate::support::{ADMIN_TOKEN, Sandbox, Server};
 
-const PAGES: [&str; 10] = [
+const PAGES: [&str; 11] = [
     "/ui",
+    "/ui/sources",
     "/ui/search?q=receipt",
     "/ui/symbol?id=load_receipt",
     "/ui/file?path=api/orders.py",
@@ -20,7 +21,8 @@ const PAGES: [&str; 10] = [
     "/ui/tokens",
 ];
 
-const FORMS: [&str; 7] = ["login", "logout", "tokens", "registry", "impact", "knowledge/review", "knowledge/history"];
+const FORMS: [&str; 8] =
+    ["login", "logout", "sources", "tokens", "registry", "impact", "knowledge/review", "knowledge/history"];
 
 #[test]
 fn these_tests_cover_every_page_and_form() {
@@ -146,7 +148,8 @@ async fn a_visitor_has_only_the_scopes_and_workspace_of_the_token() {
     let reader = Visitor::logged_in(&server, &reader).await;
     assert!(!reader.get("/ui/knowledge/review").await.shows(200, "Evidence").html.contains("value=\"accept\""));
     reader.get("/ui/tokens").await.shows(403, "<code>admin</code> scope");
-    let attempts: [(_, &[_], _); 5] = [
+    let attempts: [(_, &[_], _); 6] = [
+        ("/ui/sources", &[("action", "remove"), ("name", "project")], "write"),
         ("/ui/knowledge/review", &[("action", "accept"), ("item", queue.input("item"))], "review"),
         ("/ui/knowledge/review", &[("action", "reject"), ("item", queue.input("item"))], "review"),
         ("/ui/knowledge/history", &[("decision", "1")], "review"),
@@ -154,7 +157,7 @@ async fn a_visitor_has_only_the_scopes_and_workspace_of_the_token() {
         ("/ui/tokens", &[("action", "create"), ("name", "own"), ("scope", "read")], "admin"),
     ];
     for (path, form, scope) in attempts {
-        reader.post(path, form).await.shows(403, &format!("this needs the <code>{scope}</code> scope"));
+        reader.post(path, form).await.shows(403, &format!("This needs the <code>{scope}</code> scope"));
     }
     reader.get("/ui/knowledge/history").await.shows(200, "Nothing has been decided");
 
@@ -164,7 +167,7 @@ async fn a_visitor_has_only_the_scopes_and_workspace_of_the_token() {
         .post("/ui/tokens", &[("action", "create"), ("name", "more"), ("scope", "execute")])
         .await
         .shows(403, "execute");
-    for path in &PAGES[..9] {
+    for path in &PAGES[..10] {
         keeper.get(path).await.shows(403, "<code>read</code> scope");
         let page = outsider.get(path).await;
         assert!(
@@ -173,6 +176,10 @@ async fn a_visitor_has_only_the_scopes_and_workspace_of_the_token() {
             page.html
         );
     }
+    let pasted = reader.post("/ui/impact", &[("diff", "a secret plan")]).await;
+    reader.get(pasted.header("location")).await.shows(400, "a secret plan");
+    let elsewhere = outsider.get(&pasted.header("location").replace("&source=project", "")).await;
+    elsewhere.shows(404, "was pasted is not here");
     outsider.get("/ui?workspace=default").await.shows(403, "another workspace");
     outsider.get("/ui/file?source=project&path=api/orders.py").await.shows(404, "no source");
 }

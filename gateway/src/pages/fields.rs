@@ -3,6 +3,7 @@
 use axum::body::Bytes;
 use axum::extract::{FromRequest, Request};
 use axum::response::Response;
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use http::Uri;
 use sightline_proto::Status;
 use url::form_urlencoded;
@@ -28,6 +29,29 @@ impl Fields {
     /// The empty string for a field that is absent.
     pub fn get(&self, name: &str) -> &str {
         self.all(name).next().unwrap_or_default()
+    }
+
+    /// A text area's value. Browsers send each of its line ends as CRLF.
+    pub fn lines(&self, name: &str) -> String {
+        self.get(name).replace("\r\n", "\n")
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        !self.get(name).is_empty()
+    }
+
+    pub fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    /// All of them as one value, for another form to carry. Base64 keeps browsers from changing its line ends.
+    pub fn pack(&self) -> String {
+        BASE64_URL_SAFE_NO_PAD.encode(form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.0).finish())
+    }
+
+    pub fn unpack(packed: &str) -> Result<Fields, Status> {
+        let encoded = BASE64_URL_SAFE_NO_PAD.decode(packed);
+        Ok(Fields::parse(&encoded.map_err(|_| Status::invalid_argument("the form that was kept is damaged"))?))
     }
 
     pub fn number<T: std::str::FromStr>(&self, name: &str) -> Result<Option<T>, Status> {

@@ -5,7 +5,8 @@ use axum::middleware::Next;
 use axum::response::Response;
 use http::header::{CACHE_CONTROL, HOST};
 use http::{HeaderMap, HeaderValue};
-use sightline_proto::Status;
+use sightline_proto::{OrInternal, Status};
+use tracing::Instrument;
 
 use super::view::layout;
 
@@ -27,9 +28,14 @@ pub async fn protect(mut request: Request, next: Next) -> Response {
     if let Some(host) = request.uri().authority().and_then(|host| HeaderValue::from_str(host.as_str()).ok()) {
         request.headers_mut().entry(HOST).or_insert(host);
     }
-    let mut response = match request.method().is_safe() || is_same_origin(request.headers()) {
-        true => next.run(request).await,
-        false => layout::refusal(&Status::permission_denied("this form was sent from another site; nothing was done")),
+    let mut response = if request.method().is_safe() {
+        next.run(request).await
+    } else if is_same_origin(request.headers()) {
+        // In a task of its own, so that a browser that leaves does not stop a change between two of its steps.
+        let answer = tokio::spawn(next.run(request).in_current_span()).await;
+        answer.or_internal("carry out the form").unwrap_or_else(|failure| layout::refusal(&failure))
+    } else {
+        layout::refusal(&Status::permission_denied("this form was sent from another site; nothing was done"))
     };
     for (name, value) in HEADERS {
         response.headers_mut().insert(name, HeaderValue::from_static(value));

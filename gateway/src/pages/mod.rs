@@ -1,6 +1,7 @@
 //! The web pages. Each is drawn on the server from the RPCs that the tools use, with the visitor's own scopes.
 
 mod assets;
+mod candidates;
 mod fields;
 mod file;
 mod guard;
@@ -8,10 +9,13 @@ mod health;
 mod impact;
 mod knowledge;
 mod link;
+mod note;
 mod overview;
 mod registry;
 mod search;
 mod session;
+mod sources;
+mod submission;
 mod symbol;
 mod tokens;
 mod view;
@@ -39,6 +43,7 @@ pub fn routes() -> Router<Gateway> {
         .route("/ui/logout", post(session::log_out))
         // These do.
         .route("/ui", get(overview::show))
+        .route("/ui/sources", get(sources::show).post(sources::change))
         .route("/ui/search", get(search::show))
         .route("/ui/symbol", get(symbol::show))
         .route("/ui/file", get(file::show))

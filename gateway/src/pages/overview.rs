@@ -1,25 +1,28 @@
 //! The sources, how far the current one is indexed, and what was left out of it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::pin::pin;
 use std::time::Duration;
 
 use axum::response::Response;
 use futures::StreamExt;
 use maud::{Markup, html};
-use sightline_proto::Caller;
 use sightline_proto::catalog::{self, ChangesRequest, File, Source, SourceState};
 use sightline_proto::common::{Empty, Progress};
 use sightline_proto::graph::{self, Summary};
 use sightline_proto::search::{self, IndexReport, IndexRequest};
+use sightline_proto::{Caller, Scope};
 
+use super::sources::{self, freshness, origin};
 use super::view::layout::{self, Section};
-use super::view::parts::{self, count, number, prose};
+use super::view::parts::{self, count, number, sentence};
 use super::visit::Visit;
 use super::{Result, health};
 
 /// How long the page waits for indexing before it shows how far that has come.
 const PATIENCE: Duration = Duration::from_millis(900);
+/// For each reason.
+const SKIPPED_PATHS: usize = 200;
 
 /// What has answered so far.
 #[derive(Default)]
@@ -44,7 +47,9 @@ pub async fn show(visit: Visit) -> Response {
 
 async fn body(visit: &Visit) -> Result {
     let Some(source) = visit.source()? else {
-        return Ok(html! { div #live data-refresh="3" { (parts::no_sources()) (health::card(visit, None).await) } });
+        return Ok(
+            html! { div #live data-refresh="3" { (parts::no_sources()) @if visit.caller.may(Scope::Write) { p.actions { a.button.primary href=(visit.url("/ui/sources", &[])) { "Add a git repository" } } } (health::card(visit, None).await) } },
+        );
     };
     let indexing = follow(visit, source).await?;
     let mut catalog = catalog::client(visit.channel());
@@ -68,7 +73,7 @@ async fn body(visit: &Visit) -> Result {
                 (languages(&files))
             }
             div.split {
-                div { (sources(visit, &inspection.sources)) (skipped(&state, &files, &indexing)) }
+                div { (sources::card(visit, &inspection.sources, false)) (skipped(visit, &state, &files, &indexing)) }
                 (services)
             }
         }
@@ -96,33 +101,13 @@ async fn follow(visit: &Visit, source: &Source) -> Result<Indexing> {
     Ok(indexing)
 }
 
-fn freshness(state: &SourceState) -> Markup {
-    let source = state.source.clone().unwrap_or_default();
-    let (tone, text) = match (&source.stale, source.revision, state.pending) {
-        (Some(_), ..) => ("bad", "stale".to_owned()),
-        (_, 0, _) => ("busy", "indexing".to_owned()),
-        (_, _, Some(pending @ 1..)) => ("warn", format!("{} to take in", count(pending, "change"))),
-        (_, _, Some(0)) => ("good", "up to date".to_owned()),
-        // Nothing here says whether the remote has moved on.
-        (_, _, None) => ("good", "indexed".to_owned()),
-    };
-    html! { span class={ "state " (tone) } { (text) } }
-}
-
-fn origin(source: &Source) -> String {
-    let kind = if source.watched && source.kind == "folder" { "watched folder" } else { &source.kind };
-    let commit = source.commit.as_ref().map(|commit| format!("{commit:.10}")).unwrap_or_default();
-    let known = [kind, &source.location, source.r#ref.as_deref().unwrap_or_default(), &commit];
-    known.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
-}
-
 fn stage(name: &str, headline: &str, detail: &str, share: Option<(u64, u64)>) -> Markup {
     html! {
         li {
             h3 { (name) }
             strong { (headline) }
             progress aria-label=(name) value=[share.map(|(done, _)| done)] max=[share.map(|(_, total)| total.max(1))] {}
-            p.hint.sentence { (prose(detail)) }
+            p.hint { (sentence(detail)) }
         }
     }
 }
@@ -190,35 +175,15 @@ fn languages(files: &[File]) -> Markup {
     }
 }
 
-fn sources(visit: &Visit, states: &[SourceState]) -> Markup {
-    html! {
-        section.card #sources {
-            h2 { "Sources " span.count { (states.len()) } }
-            div.scroll { table {
-                thead { tr { th { "Name" } th { "Kind" } th { "State" } th.number { "Files" } th.number { "Skipped" } th { "Last change" } } }
-                tbody {
-                    @for (state, source) in states.iter().filter_map(|state| Some((state, state.source.as_ref()?))) {
-                        tr {
-                            td { a data-row href=(visit.url("/ui", &[("source", &source.name)])) { (source.name) } }
-                            td { (source.kind) }
-                            td title=[&source.stale] { (freshness(state)) }
-                            td.number { (number(state.files)) }
-                            td.number { (number(state.skipped + state.failed.len() as u64)) }
-                            td { @match &source.published_at { Some(time) => (parts::when(time)), None => "never" } }
-                        }
-                    }
-                }
-            } }
-        }
-    }
-}
-
-fn skipped(state: &SourceState, files: &[File], indexing: &Indexing) -> Markup {
+fn skipped(visit: &Visit, state: &SourceState, files: &[File], indexing: &Indexing) -> Markup {
     let unread = files.iter().filter_map(|file| Some((file.skipped.as_ref()?, &file.path)));
     let unparsed = state.failed.iter().map(|file| (&file.reason, &file.path));
     let documents = indexing.search.iter().flatten().flat_map(|report| &report.unreadable);
     let mut by_reason = BTreeMap::<&String, Vec<Markup>>::new();
-    for (reason, path) in unread.chain(unparsed).chain(documents.map(|file| (&file.reason, &file.path))) {
+    let mut seen = HashSet::new();
+    let all = unread.chain(unparsed).chain(documents.map(|file| (&file.reason, &file.path)));
+    let most = if visit.query.has("all") { usize::MAX } else { SKIPPED_PATHS };
+    for (reason, path) in all.filter(|(_, path)| seen.insert(*path)) {
         by_reason.entry(reason).or_default().push(html! { span.path { (path) } });
     }
     html! {
@@ -227,8 +192,9 @@ fn skipped(state: &SourceState, files: &[File], indexing: &Indexing) -> Markup {
             @if by_reason.is_empty() { p.hint { "None so far. Files that are ignored on purpose are not listed." } }
             @for (reason, paths) in &by_reason {
                 details.group {
-                    summary { span.sentence { (prose(reason)) } span.count { (number(paths.len() as u64)) } }
-                    (parts::rows(paths))
+                    summary { span.reason { (sentence(reason)) } span.count { (number(paths.len() as u64)) } }
+                    (parts::rows(&paths[..paths.len().min(most)]))
+                    @if paths.len() > most { p { a href={ (visit.url("/ui", &[("all", "1")])) "#skipped" } { "List them all" } } }
                 }
             }
         }

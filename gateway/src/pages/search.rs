@@ -1,27 +1,35 @@
 //! Symbols by name, and passages by keyword and meaning.
 
+use std::ops::Range;
+
 use axum::response::Response;
 use maud::{Markup, html};
-use sightline_proto::graph::{self, FindRequest, NodeSummary};
+use sightline_files::path_globs;
+use sightline_proto::Status;
+use sightline_proto::graph::{self, FindRequest};
 use sightline_proto::search::{self, Hit, Hits, Query};
 
-use super::Result;
 use super::view::code::marked;
 use super::view::layout::{self, Section};
 use super::view::parts::{self, clip_end, count, number};
 use super::visit::Visit;
+use super::{Result, candidates};
 
-const KINDS: [(&str, &str); 4] = [("", "Code and notes"), ("code", "Code"), ("notes", "Notes"), ("memory", "Memory")];
+const HERE: &str = "/ui/search";
+const KINDS: [(&str, &str); 5] =
+    [("", "Code and notes"), ("symbols", "Symbols"), ("code", "Code"), ("notes", "Notes"), ("memory", "Memory")];
 const PAGE_HITS: u32 = 20;
-const MAX_HITS: u32 = 200;
-const SYMBOLS: u32 = 8;
+const MAX_HITS: u32 = 1000;
+/// Beside the passages, and on a page of their own.
+const FIRST_SYMBOLS: usize = 8;
+const PAGE_SYMBOLS: usize = 100;
 const EXCERPT_LINES: usize = 4;
 
 pub async fn show(visit: Visit) -> Response {
     let (query, kind) = (visit.query.get("q"), visit.query.get("kind"));
     let top = html! {
         (parts::heading("Search", "Code, notes and memory, by name, keyword or meaning."))
-        form.query role="search" action="/ui/search" {
+        form.query role="search" action=(HERE) {
             input type="search" name="q" value=(query) aria-label="Search" autofocus[query.is_empty()]
                 placeholder="A name, some words or a question";
             input.narrow name="path" value=(visit.query.get("path")) aria-label="Folder or glob" placeholder="In folder or glob";
@@ -36,11 +44,8 @@ pub async fn show(visit: Visit) -> Response {
     layout::page(&visit, Section::Search, if query.is_empty() { "Search" } else { query }, top, body(&visit).await)
 }
 
-/// The same search, with one field changed.
-fn varied(visit: &Visit, name: &str, value: &str) -> String {
-    let kept = ["q", "path", "kind", "everywhere"].into_iter().filter(|kept| *kept != name);
-    let fields: Vec<_> = kept.map(|kept| (kept, visit.query.get(kept))).chain([(name, value)]).collect();
-    visit.url("/ui/search", &fields)
+fn of_kind(visit: &Visit, kind: &str) -> String {
+    visit.varied(HERE, &[("kind", kind), ("limit", ""), ("from", "")])
 }
 
 async fn body(visit: &Visit) -> Result {
@@ -53,6 +58,10 @@ async fn body(visit: &Visit) -> Result {
             "Try a name such as `Class.method`, a question in plain words, or `\"an exact phrase\"` in quotes.";
         return Ok(parts::empty("What are you looking for?", advice));
     }
+    let tabs = parts::tabs("Kind", KINDS.map(|(value, label)| (label, None, of_kind(visit, value), value == kind)));
+    if kind == "symbols" {
+        return Ok(html! { (tabs) (symbol_page(visit, text).await?) });
+    }
     let top_k = visit.query.number("limit")?.unwrap_or(PAGE_HITS).clamp(1, MAX_HITS);
     let query = Query {
         query: text.to_owned(),
@@ -64,21 +73,23 @@ async fn body(visit: &Visit) -> Result {
         with_text: true,
         ..Query::default()
     };
-    let (mut search, wants_symbols) = (search::client(visit.channel()), matches!(kind, "" | "code") && path.is_empty());
+    let (mut search, wants_symbols) = (search::client(visit.channel()), matches!(kind, "" | "code"));
     let (hits, symbols) = tokio::join!(search.find(query), async {
-        if wants_symbols { symbols(visit, text).await } else { Ok(html! {}) }
+        if wants_symbols { first_symbols(visit, text).await } else { Ok(html! {}) }
     });
     let hits = hits?.into_inner();
     Ok(html! {
-        (parts::tabs("Kind", KINDS.map(|(value, label)| (label, None, varied(visit, "kind", value), value == kind))))
+        (tabs)
         div.split {
             div #hits {
                 @if hits.hits.is_empty() {
                     (parts::empty("No passage matches", "Try fewer words, another kind, or another source. The overview lists skipped files."))
                 }
-                @for found in &hits.hits { (hit(visit, found, text)) }
+                @for (rank, found) in hits.hits.iter().enumerate() { (hit(visit, found, rank, text)) }
                 @if hits.hits.len() as u32 == top_k && top_k < MAX_HITS {
-                    p { a.button href=(varied(visit, "limit", &(top_k * 3).to_string())) { "Show more" } }
+                    p { a.button href={ (visit.varied(HERE, &[("limit", &(top_k * 3).to_string())])) "#hit-" (top_k) } { "Show more" } }
+                } @else if hits.hits.len() as u32 == MAX_HITS {
+                    p.hint { "These are the best " (number(MAX_HITS.into())) ". Name a folder to see others." }
                 }
             }
             div { (symbols.unwrap_or_else(|failure| parts::failure(&failure))) (basis(&hits)) }
@@ -86,23 +97,50 @@ async fn body(visit: &Visit) -> Result {
     })
 }
 
-async fn symbols(visit: &Visit, text: &str) -> Result {
+/// The rows of the symbols of these ranks, and how many symbols match in all.
+async fn symbols(visit: &Visit, text: &str, ranks: Range<usize>) -> Result<(Vec<Markup>, usize)> {
+    let globs = path_globs(visit.query.get("path")).map_err(|error| Status::invalid_argument(error.to_string()))?;
+    // The graph does not filter by path, so it is then asked for all.
+    let limit = if globs.is_some() { u32::MAX } else { u32::try_from(ranks.end).unwrap_or(u32::MAX) };
     let request =
-        FindRequest { graph: visit.graph(), query: text.to_owned(), limit: Some(SYMBOLS), cursor: String::new() };
-    let found = graph::client(visit.channel()).find_node(request).await?.into_inner();
-    let row = |node: &NodeSummary| {
-        html! {
-            a.name href=(visit.symbol_url(visit.source_name(), &node.id)) { (parts::qualified(&node.id, &node.name, &node.r#type)) }
-            span.tag { (parts::words(&node.r#type)) }
-            span.path.below { (parts::place(&node.file, node.line_start)) }
-        }
-    };
+        FindRequest { graph: visit.graph(), query: text.to_owned(), limit: Some(limit), ..FindRequest::default() };
+    let mut found = graph::client(visit.channel()).find_node(request).await?.into_inner();
+    if let Some(globs) = globs {
+        found.result.retain(|node| globs.is_match(&node.file));
+        found.total = found.result.len() as u64;
+    }
+    let row = |node| candidates::row(node, &visit.symbol_url(visit.source_name(), &node.id));
+    Ok((found.result.iter().take(ranks.end).skip(ranks.start).map(row).collect(), found.total as usize))
+}
+
+async fn first_symbols(visit: &Visit, text: &str) -> Result {
+    let (rows, total) = symbols(visit, text, 0..FIRST_SYMBOLS).await?;
     Ok(html! {
-        @if found.total > 0 {
+        @if total > 0 {
             section.card #symbols {
-                h2 { "Symbols by name " span.count { (number(found.total)) } }
-                (parts::rows(&found.result.iter().map(row).collect::<Vec<_>>()))
+                h2 { "Symbols by name " span.count { (number(total as u64)) } }
+                (parts::rows(&rows))
+                @if total > rows.len() { a href=(of_kind(visit, "symbols")) { "See all " (number(total as u64)) } }
             }
+        }
+    })
+}
+
+async fn symbol_page(visit: &Visit, text: &str) -> Result {
+    let from = visit.query.number::<u32>("from")?.unwrap_or(0) as usize;
+    let (rows, total) = symbols(visit, text, from..from + PAGE_SYMBOLS).await?;
+    if total == 0 {
+        return Ok(parts::empty("No symbol matches", "Try part of a name, or another folder."));
+    }
+    let starting_at = |rank: usize| visit.varied(HERE, &[("from", &rank.to_string())]);
+    Ok(html! {
+        section.card #symbols {
+            h2 { "Symbols by name " span.count { (number(total as u64)) } small { "in " (visit.source_name()) } }
+            ul.rows { @for row in &rows { li { (row) } } }
+        }
+        p.actions {
+            @if from > 0 { a.button href=(starting_at(from.saturating_sub(PAGE_SYMBOLS))) { "Previous page" } }
+            @if from + rows.len() < total { a.button href=(starting_at(from + PAGE_SYMBOLS)) { "Next page" } }
         }
     })
 }
@@ -118,27 +156,27 @@ fn basis(hits: &Hits) -> Markup {
                     None => "Ranked by keyword alone.",
                 }
             }
-            @for warning in &hits.warnings { p.hint.sentence { (parts::prose(warning)) } }
+            @for warning in &hits.warnings { p.hint { (parts::sentence(warning)) } }
         }
     }
 }
 
-fn hit(visit: &Visit, hit: &Hit, query: &str) -> Markup {
+fn hit(visit: &Visit, hit: &Hit, rank: usize, query: &str) -> Markup {
     let url = match (hit.source.as_str(), hit.node_id.as_str()) {
         ("", _) => None,
         (source, id) if id.is_empty() || id == hit.path => Some(visit.file_url(source, &hit.path, hit.snippet_line)),
-        (source, id) => Some(visit.symbol_url(source, id)),
+        (source, id) => Some(visit.symbol_line_url(source, id, hit.snippet_line)),
     };
-    let title = if hit.heading.is_empty() { &hit.path } else { &hit.heading };
+    let title = if hit.heading.is_empty() { &hit.path } else { hit.heading.trim_start_matches("class.") };
     let lines = (hit.start_line..).zip(hit.text.lines()).filter(|(_, line)| !line.trim().is_empty());
     let excerpt = lines.skip_while(|(number, _)| number + 1 < hit.snippet_line).take(EXCERPT_LINES);
     html! {
-        article.card.hit {
+        article.card.hit id={ "hit-" (rank) } {
             h2 {
                 @match url { Some(url) => a.name data-row href=(url) { (title) }, None => (title) }
                 span.path {
                     @if hit.source != visit.source_name() && !hit.source.is_empty() { (hit.source) " · " }
-                    (parts::place(&hit.path, hit.start_line))
+                    @if !hit.source.is_empty() { (parts::place(&hit.path, hit.snippet_line)) }
                 }
                 span class={ "tag " (hit.confidence) } title=(hit.why.join("; ")) { (hit.confidence) " match" }
             }

@@ -15,6 +15,9 @@ use super::view::{layout, parts};
 use crate::Gateway;
 use crate::http::authenticate;
 
+/// The field of the login form that holds a form which was sent without a login.
+pub const KEPT_FORM: &str = "kept";
+const LOGIN: &str = "/ui/login";
 const SESSION_SECONDS: u64 = 12 * 3600;
 /// Browsers silently drop a larger cookie.
 const MAX_COOKIE_BYTES: usize = 4000;
@@ -31,11 +34,11 @@ fn cookie_name(headers: &HeaderMap) -> String {
     port.map_or("sightline".to_owned(), |port| format!("sightline-{port}"))
 }
 
-fn redirect_with_cookie(headers: &HeaderMap, value: &str, seconds: u64, to: &str) -> Response {
+fn redirect_with_cookie(headers: &HeaderMap, value: &str, seconds: u64, to: Redirect) -> Response {
     let is_https = header(headers, "origin").starts_with("https:") || header(headers, "x-forwarded-proto") == "https";
     let (name, secure) = (cookie_name(headers), if is_https { "; Secure" } else { "" });
     let cookie = format!("{name}={value}; Path=/ui; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}");
-    ([(SET_COOKIE, cookie)], Redirect::to(to)).into_response()
+    ([(SET_COOKIE, cookie)], to).into_response()
 }
 
 impl Session {
@@ -47,7 +50,7 @@ impl Session {
         Some(Session { token: fields.all("token").next()?.to_owned(), is_from_link: fields.get("from") == "link" })
     }
 
-    fn begin(self, headers: &HeaderMap, to: &str) -> Result<Response> {
+    fn begin(self, headers: &HeaderMap, to: Redirect) -> Result<Response> {
         let value = encode([("token", self.token.as_str()), ("from", if self.is_from_link { "link" } else { "" })]);
         if value.len() > MAX_COOKIE_BYTES {
             return Err(Status::invalid_argument("the token is too long for a browser to keep"));
@@ -56,13 +59,18 @@ impl Session {
     }
 }
 
-fn login_page(next: &str, failure: Option<Status>) -> Response {
+/// `action` is None at the login page's own address. The form is then sent there, which keeps a fragment such as `#line`.
+fn login_page(action: Option<&str>, next: &str, kept: &str, failure: Option<Status>) -> Response {
     let body = html! {
         h1 { "Log in" }
         p.lead { "What a change will touch, and what the team already knows." }
-        @if let Some(failure) = &failure { (parts::failure(failure)) }
-        form.stack method="post" action="/ui/login" {
+        @match &failure {
+            Some(failure) => (parts::failure(failure)),
+            None => div.notice.off role="status" { "You are logged out." },
+        }
+        form.stack method="post" action=[action] {
             input type="hidden" name="next" value=(next);
+            @if !kept.is_empty() { input type="hidden" name=(KEPT_FORM) value=(kept); }
             label { "Token" input type="password" name="token" required autofocus autocomplete="current-password"; }
             button.primary { "Log in" }
         }
@@ -74,27 +82,43 @@ fn login_page(next: &str, failure: Option<Status>) -> Response {
     (layout::status_of(failure.as_ref()), layout::bare("Log in", body)).into_response()
 }
 
+fn path_and_query(uri: &Uri) -> &str {
+    uri.path_and_query().map_or("", |address| address.as_str())
+}
+
+pub fn redirect_to_login(from: &Uri) -> Response {
+    Redirect::to(&format!("{LOGIN}?{}", encode([("next", path_and_query(from))]))).into_response()
+}
+
+pub fn ask_to_log_in_again(from: &Uri, form: &Fields) -> Response {
+    let failure =
+        Status::unauthenticated("your login has ended, so nothing was done. Log in to get back what you typed");
+    login_page(Some(LOGIN), path_and_query(from), &form.pack(), Some(failure))
+}
+
 pub async fn form(uri: Uri) -> Response {
-    login_page(Fields::of_query(&uri).get("next"), None)
+    login_page(None, Fields::of_query(&uri).get("next"), "", None)
 }
 
 pub async fn log_in(State(gateway): State<Gateway>, headers: HeaderMap, form: Fields) -> Response {
     let is_ours = |path: &&str| path.starts_with("/ui") && path.bytes().all(|byte| byte.is_ascii_graphic());
     let next = Some(form.get("next")).filter(is_ours).unwrap_or("/ui");
     let session = Session { token: form.get("token").trim().to_owned(), is_from_link: false };
-    let outcome = authenticate(&gateway, &session.token, None).await.and_then(|_| session.begin(&headers, next));
-    outcome.unwrap_or_else(|failure| login_page(next, Some(failure)))
+    // After a 307 the browser posts the same fields again, which hands the kept form to its page.
+    let to = if form.has(KEPT_FORM) { Redirect::temporary(next) } else { Redirect::to(next) };
+    let outcome = authenticate(&gateway, &session.token, None).await.and_then(|_| session.begin(&headers, to));
+    outcome.unwrap_or_else(|failure| login_page(None, next, form.get(KEPT_FORM), Some(failure)))
 }
 
 pub async fn follow_link(State(gateway): State<Gateway>, headers: HeaderMap, uri: Uri) -> Response {
     let outcome = match gateway.link.redeem(Fields::of_query(&uri).get("code")) {
-        true => link_session(&gateway).await.and_then(|session| session.begin(&headers, "/ui")),
+        true => link_session(&gateway).await.and_then(|session| session.begin(&headers, Redirect::to("/ui"))),
         false if Session::of(&headers).is_some() => Ok(Redirect::to("/ui").into_response()),
         false => Err(Status::unauthenticated(
             "this link has been used or has expired; `sightline serve` prints a new one each time it starts",
         )),
     };
-    outcome.unwrap_or_else(|failure| login_page("", Some(failure)))
+    outcome.unwrap_or_else(|failure| login_page(Some(LOGIN), "", "", Some(failure)))
 }
 
 async fn link_session(gateway: &Gateway) -> Result<Session> {
@@ -118,5 +142,5 @@ pub async fn log_out(State(gateway): State<Gateway>, headers: HeaderMap) -> Resp
     {
         tracing::warn!(token = caller.subject, error = error.message(), "a session's token was not revoked");
     }
-    redirect_with_cookie(&headers, "", 0, "/ui/login")
+    redirect_with_cookie(&headers, "", 0, Redirect::to(LOGIN))
 }

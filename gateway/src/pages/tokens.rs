@@ -9,6 +9,7 @@ use sightline_proto::{Scope, Status};
 
 use super::Result;
 use super::fields::Fields;
+use super::submission::Submission;
 use super::view::layout::{self, Section};
 use super::view::parts;
 use super::visit::Visit;
@@ -21,19 +22,21 @@ fn top() -> Markup {
 }
 
 pub async fn show(visit: Visit) -> Response {
-    layout::page(&visit, Section::Tokens, "Tokens", top(), body(&visit, "").await)
+    layout::page(&visit, Section::Tokens, "Tokens", top(), body(&visit, None).await)
 }
 
-pub async fn change(visit: Visit, form: Fields) -> Response {
+pub async fn change(submission: Submission) -> Response {
+    let Submission { visit, form, .. } = &submission;
     let (action, target) = (format!("tokens {}", form.get("action")), [form.get("name"), form.get("token")].concat());
-    match visit.audited(&action, &target, carry_out(&visit, &form)).await {
-        Ok(None) => visit.redirect(HERE, &[]),
+    match submission.carry_out(&action, &target, carry_out(visit, form)).await {
+        Ok(None) => visit.redirect(HERE, &[("revoked", form.get("token"))]),
         // Not after a redirect, which would put the secret in an address.
         Ok(Some(made)) => {
-            layout::page(&visit, Section::Tokens, "Tokens", html! { (top()) (secret(made)) }, body(&visit, "").await)
+            layout::page(visit, Section::Tokens, "Tokens", html! { (top()) (secret(made)) }, body(visit, None).await)
         }
-        Err(failure) => {
-            layout::page_after(&failure, &visit, Section::Tokens, top(), body(&visit, form.get("name")).await)
+        Err(reason) => {
+            let typed = Some(form).filter(|form| form.get("action") == "create");
+            submission.show_again(&reason, Section::Tokens, top(), body(visit, typed).await)
         }
     }
 }
@@ -56,13 +59,12 @@ async fn carry_out(visit: &Visit, form: &Fields) -> Result<Option<NewToken>> {
 }
 
 fn secret(made: NewToken) -> Markup {
-    parts::success(html! {
-        strong { "Copy the token " (made.token.unwrap_or_default().name) " now. It is shown only this once." }
-        div.query {
-            input.name #secret readonly value=(made.secret) aria-label="The new token";
-            button type="button" data-copy="secret" { "Copy" }
-        }
-    })
+    let name = made.token.unwrap_or_default().name;
+    parts::secret(
+        html! { strong { "Copy the token " (name) " now. It is shown only this once." } },
+        "The new token",
+        &made.secret,
+    )
 }
 
 fn purpose(scope: Scope) -> &'static str {
@@ -76,11 +78,14 @@ fn purpose(scope: Scope) -> &'static str {
     }
 }
 
-async fn body(visit: &Visit, name: &str) -> Result {
+/// `typed` is a form for a new token that did nothing.
+async fn body(visit: &Visit, typed: Option<&Fields>) -> Result {
     let mut tokens = catalog::client(visit.channel()).list_tokens(Empty {}).await?.into_inner().tokens;
     tokens.reverse();
     tokens.sort_by_key(|token| ending(token).is_some());
+    let revoked = tokens.iter().find(|token| token.revoked_at.is_some() && token.id == visit.query.get("revoked"));
     Ok(html! {
+        @if let Some(token) = revoked { (parts::success(html! { "Revoked the token " strong { (token.name) } "." })) }
         div.split {
             @if tokens.is_empty() {
                 (parts::empty("No tokens yet", "Give each agent and each person a token of their own, so that the history says who did what."))
@@ -90,25 +95,43 @@ async fn body(visit: &Visit, name: &str) -> Result {
                     tbody { @for token in &tokens { (row(visit, token)) } }
                 } } }
             }
-            section.card {
-                h2 { "New token" }
-                form.stack method="post" action=(visit.url(HERE, &[])) autocomplete="off" {
-                    label { "Name" input name="name" required value=(name) placeholder="ci"; }
-                    fieldset {
-                        legend { "Scopes" }
-                        @for scope in Scope::GRANTABLE {
-                            label.check {
-                                input type="checkbox" name="scope" value=(scope.name()) checked[scope == Scope::Read && visit.caller.may(scope)] disabled[!visit.caller.may(scope)];
-                                b { (scope.name()) } span.hint { (purpose(scope)) }
-                            }
-                        }
-                    }
-                    label { "Expires" select name="days" { @for (days, label) in LIFETIMES { option value=(days) { (label) } } } }
-                    button.primary name="action" value="create" { "Make token" }
-                }
-            }
+            (new_token_form(visit, typed))
         }
     })
+}
+
+fn new_token_form(visit: &Visit, typed: Option<&Fields>) -> Markup {
+    let is_chosen = |scope: Scope| match typed {
+        Some(form) => form.all("scope").any(|name| name == scope.name()),
+        None => scope == Scope::Read,
+    };
+    html! {
+        section.card {
+            h2 { "New token" }
+            form.stack method="post" action=(visit.url(HERE, &[])) autocomplete="off" {
+                label { "Name" input name="name" required value=[typed.map(|form| form.get("name"))] placeholder="ci"; }
+                fieldset {
+                    legend { "Scopes" }
+                    @for scope in Scope::GRANTABLE {
+                        @let may = visit.caller.may(scope);
+                        label.check {
+                            input type="checkbox" name="scope" value=(scope.name()) checked[may && is_chosen(scope)] disabled[!may];
+                            b { (scope.name()) } span.hint { (purpose(scope)) }
+                        }
+                    }
+                }
+                label {
+                    "Expires"
+                    select name="days" {
+                        @for (days, label) in LIFETIMES {
+                            option value=(days) selected[typed.is_some_and(|form| form.get("days") == days)] { (label) }
+                        }
+                    }
+                }
+                button.primary name="action" value="create" { "Make token" }
+            }
+        }
+    }
 }
 
 /// Why a token no longer works.
@@ -125,8 +148,8 @@ fn row(visit: &Visit, token: &Token) -> Markup {
                 p.hint { (token.scopes.join(", ")) }
             }
             td { @match ending(token) { Some(ending) => span.state.off { (ending) }, None => span.state.good { "live" } } }
-            td { (parts::when(&token.created_at)) }
-            td { @match &token.expires_at { Some(time) => (parts::when(time)), None => "never" } }
+            td data-label="Made" { (parts::when(&token.created_at)) }
+            td data-label="Expires" { @match &token.expires_at { Some(time) => (parts::when(time)), None => "never" } }
             td.end {
                 @if token.revoked_at.is_none() && (visit.caller.operator || !token.operator) {
                     form method="post" action=(visit.url(HERE, &[])) data-confirm={ "Revoke " (token.name) "? Whatever uses it stops working." } {

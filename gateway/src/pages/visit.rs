@@ -3,19 +3,22 @@
 use axum::extract::FromRequestParts;
 use axum::response::{IntoResponse, Redirect, Response};
 use http::request::Parts;
+use http::{HeaderMap, Uri};
 use maud::{Markup, html};
 use sightline_bus::Channel;
 use sightline_proto::catalog::{self, Source, Workspace};
 use sightline_proto::common::Empty;
 use sightline_proto::graph::Selector;
-use sightline_proto::{Caller, Code, Status, error_code};
+use sightline_proto::{Caller, Code, Status};
 
 use super::Result;
 use super::fields::{Fields, encode};
-use super::session::Session;
+use super::session::{self, Session};
 use super::view::layout::{self, Section};
 use crate::Gateway;
 use crate::http::authenticate;
+
+const FIRST_PAGES: usize = 5;
 
 pub struct Visit {
     pub gateway: Gateway,
@@ -30,36 +33,32 @@ impl FromRequestParts<Gateway> for Visit {
     type Rejection = Response;
 
     async fn from_request_parts(parts: &mut Parts, gateway: &Gateway) -> Result<Visit, Response> {
-        let query = Fields::of_query(&parts.uri);
-        let workspace = Some(query.get("workspace")).filter(|name| !name.is_empty());
-        let to_login = || {
-            let next = parts.uri.path_and_query().map_or("", |address| address.as_str());
-            Redirect::to(&format!("/ui/login?{}", encode([("next", next)]))).into_response()
-        };
-        let session = Session::of(&parts.headers).ok_or_else(to_login)?;
-        let caller =
-            authenticate(gateway, &session.token, workspace).await.map_err(|failure| match failure.code() {
-                Code::Unauthenticated => to_login(),
-                _ => layout::refusal(&failure),
-            })?;
-        let mut catalog = catalog::client(gateway.bus.channel(&caller));
-        let workspaces = catalog.list_workspaces(Empty {}).await.map(|answer| answer.into_inner().workspaces);
-        let sources = catalog.list_sources(Empty {}).await.map(|answer| answer.into_inner().sources);
-        Ok(Visit { gateway: gateway.clone(), caller, query, workspaces: workspaces.unwrap_or_default(), sources })
+        match Visit::open(gateway, &parts.uri, &parts.headers).await {
+            Ok(Some(visit)) => Ok(visit),
+            Ok(None) => Err(session::redirect_to_login(&parts.uri)),
+            Err(failure) => Err(layout::refusal(&failure)),
+        }
     }
 }
 
 impl Visit {
-    pub fn channel(&self) -> Channel {
-        self.gateway.bus.channel(&self.caller)
+    /// None for someone who is not logged in.
+    pub async fn open(gateway: &Gateway, uri: &Uri, headers: &HeaderMap) -> Result<Option<Visit>> {
+        let query = Fields::of_query(uri);
+        let workspace = Some(query.get("workspace")).filter(|name| !name.is_empty());
+        let Some(session) = Session::of(headers) else { return Ok(None) };
+        let caller = match authenticate(gateway, &session.token, workspace).await {
+            Err(failure) if failure.code() == Code::Unauthenticated => return Ok(None),
+            outcome => outcome?,
+        };
+        let mut catalog = catalog::client(gateway.bus.channel(&caller));
+        let workspaces = catalog.list_workspaces(Empty {}).await.map(|answer| answer.into_inner().workspaces);
+        let sources = catalog.list_sources(Empty {}).await.map(|answer| answer.into_inner().sources);
+        Ok(Some(Visit { gateway: gateway.clone(), caller, query, workspaces: workspaces.unwrap_or_default(), sources }))
     }
 
-    /// Carries out a form's change, and notes it in the audit log under the page and the button that was pressed.
-    pub async fn audited<T>(&self, action: &str, target: &str, change: impl Future<Output = Result<T>>) -> Result<T> {
-        let audit = self.gateway.bus.audit(&self.caller, &format!("page {action:.40}"), &format!("{target:.200}"));
-        let outcome = change.await;
-        audit.finish(outcome.as_ref().map_or_else(|failure| error_code(failure.code()), |_| "ok")).await;
-        outcome
+    pub fn channel(&self) -> Channel {
+        self.gateway.bus.channel(&self.caller)
     }
 
     pub fn sources(&self) -> &[Source] {
@@ -97,6 +96,26 @@ impl Visit {
         if query.is_empty() { path.to_owned() } else { format!("{path}?{query}") }
     }
 
+    /// The address that was asked for, at `path`, with some fields changed.
+    pub fn varied(&self, path: &str, changed: &[(&str, &str)]) -> String {
+        let kept = self.query.pairs().filter(|(name, _)| changed.iter().all(|(given, _)| given != name));
+        self.url(path, &kept.chain(changed.iter().copied()).collect::<Vec<_>>())
+    }
+
+    /// How many of a service's pages to read. A list that is cut links to the same address with more.
+    pub fn pages(&self) -> Result<usize> {
+        Ok(self.query.number("pages")?.unwrap_or(FIRST_PAGES).max(1))
+    }
+
+    pub fn more_link(&self, path: &str, list: &str) -> Markup {
+        let pages = self.pages().unwrap_or(FIRST_PAGES).saturating_mul(4).to_string();
+        html! { a href={ (self.varied(path, &[("pages", &pages)])) "#" (list) } { "Show more" } }
+    }
+
+    pub fn symbol_line_url(&self, source: &str, id: &str, line: u32) -> String {
+        self.url("/ui/symbol", &[("id", id), ("line", &line.to_string()), ("source", source)]) + "#line"
+    }
+
     pub fn symbol_url(&self, source: &str, id: &str) -> String {
         self.url("/ui/symbol", &[("id", id), ("source", source)])
     }
@@ -120,6 +139,11 @@ impl Visit {
 
     pub fn redirect(&self, path: &str, fields: &[(&str, &str)]) -> Response {
         Redirect::to(&self.url(path, fields)).into_response()
+    }
+
+    pub fn workspace_name(&self) -> &str {
+        let known = self.workspaces.iter().find(|workspace| workspace.id == self.caller.workspace);
+        known.map_or("", |workspace| &workspace.name)
     }
 }
 

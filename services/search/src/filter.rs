@@ -1,6 +1,6 @@
 //! Which files and items a search may return.
 
-use globset::{GlobBuilder, GlobSet};
+use globset::GlobSet;
 use sightline_proto::Status;
 
 use crate::Result;
@@ -27,17 +27,6 @@ impl Filter {
     }
 }
 
-/// As in `.gitignore`: a pattern without `/` matches at any depth, and a folder stands for all below it.
 pub fn path_globs(pattern: &str) -> Result<Option<GlobSet>> {
-    let pattern = pattern.trim().replace('\\', "/");
-    let bare = pattern.trim_start_matches("./").trim_matches('/');
-    if matches!(bare, "" | ".") {
-        return Ok(None);
-    }
-    let depth = if pattern.trim_end_matches('/').contains('/') { "" } else { "**/" };
-    let forms =
-        [bare.to_owned(), globset::escape(bare)].map(|form| [format!("{depth}{form}"), format!("{depth}{form}/**")]);
-    let globs = forms.iter().flatten().map(|form| GlobBuilder::new(form).literal_separator(true).build());
-    let set = globs.collect::<Result<Vec<_>, _>>().and_then(GlobSet::new);
-    set.map(Some).map_err(|error| Status::invalid_argument(format!("`path` is not a valid glob: {}", error.kind())))
+    sightline_files::path_globs(pattern).map_err(|error| Status::invalid_argument(error.to_string()))
 }

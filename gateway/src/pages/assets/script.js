@@ -1,4 +1,4 @@
-// Comforts only: every page works without this script.
+// Every page works without this script. It adds keys and live updates, and guards against double clicks and Back.
 "use strict";
 
 const root = document.documentElement;
@@ -16,10 +16,10 @@ function switchTheme() {
 
 async function copy(button) {
   const field = document.getElementById(button.dataset.copy);
-  field.select();
+  field.select ? field.select() : getSelection().selectAllChildren(field);
   // Plain HTTP has no clipboard; the text is then left selected.
   if (!navigator.clipboard) return;
-  await navigator.clipboard.writeText(field.value);
+  await navigator.clipboard.writeText(field.value ?? field.textContent);
   button.textContent = "Copied";
 }
 
@@ -31,16 +31,38 @@ document.addEventListener("click", ({ target }) => {
   if (list) document.querySelector(`${list} details`)?.setAttribute("open", "");
 });
 
+// The second half of a double click may land on the page that the first half led to.
+const DOUBLE_CLICK = { milliseconds: 500, pixels: 5 };
+let lastClick;
+document.addEventListener("click", (event) => {
+  lastClick = event.detail > 0 ? { at: Date.now(), x: event.screenX, y: event.screenY } : undefined;
+  const sent = JSON.parse(sessionStorage.getItem("sent"));
+  if (!lastClick || !sent || lastClick.at - sent.at > DOUBLE_CLICK.milliseconds) return;
+  if (Math.hypot(lastClick.x - sent.x, lastClick.y - sent.y) <= DOUBLE_CLICK.pixels) event.preventDefault();
+}, { capture: true });
+
+// Sending a form again would throw away the answer to the first, which may hold a secret.
 document.addEventListener("submit", (event) => {
-  const question = event.target.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
+  const form = event.target;
+  if ((event.submitter?.formMethod || form.method) !== "post") return;
+  if (form.ariaBusy || (form.dataset.confirm && !confirm(form.dataset.confirm))) return event.preventDefault();
+  form.ariaBusy = "true";
+  if (lastClick) sessionStorage.setItem("sent", JSON.stringify(lastClick));
 });
+// The visitor stopped the browser while it waited.
+window.navigation?.addEventListener("navigateerror", () => all("form").forEach((form) => (form.ariaBusy = null)));
+
+// Browsers keep a page for Back in spite of `no-store`. It may be from before a logout, so it is fetched again.
+addEventListener("pagehide", ({ persisted }) => (root.hidden = persisted));
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
 function moveAmongRows(step) {
-  const rows = all("[data-row]").filter((row) => row.checkVisibility());
+  const rows = all("[data-row]");
   const focused = rows.indexOf(document.activeElement);
   const from = focused >= 0 ? focused : rows.findIndex((row) => row.hasAttribute("aria-current"));
-  rows[Math.max(0, from + step)]?.focus();
+  const row = rows[Math.max(0, from + step)];
+  row?.closest("details")?.setAttribute("open", "");
+  row?.focus();
 }
 
 let previousKey = "";
@@ -114,6 +136,9 @@ function keepLive(seconds) {
 }
 
 document.addEventListener("DOMContentLoaded", () => {
+  // After this, Back and a reload ask for the page, and do not send its form again.
+  history.replaceState(null, "", location.href);
+  if (!location.hash) document.getElementById("line")?.scrollIntoView({ block: "nearest" });
   const live = document.getElementById("live");
   if (live) keepLive(Number(live.dataset.refresh));
   const chosen = document.querySelector(".queue [aria-current]");

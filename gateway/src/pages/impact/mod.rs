@@ -1,54 +1,106 @@
 //! What a change will touch.
 
 mod picture;
+mod report;
+
+use std::collections::HashSet;
 
 use axum::response::Response;
 use maud::{Markup, html};
-use sightline_proto::graph::{Finding, Mention, TableUse};
-use sightline_proto::insight::{self, Entry, ImpactReport, ImpactRequest, Note, Owner, TestCommand};
+use sightline_proto::catalog::{self, Paste, PasteId};
+use sightline_proto::graph::{self, LookUpRequest};
+use sightline_proto::insight::{self, ImpactReport, ImpactRequest};
+use sightline_syntax::facts::ContractKind;
 
-use super::Result;
-use super::fields::Fields;
+use super::submission::{NotDone, Submission};
 use super::view::layout::{self, Section};
-use super::view::parts::{self, count, figure, list_card, number, place, qualified};
+use super::view::parts;
 use super::visit::Visit;
+use super::{Result, candidates};
 
+const HERE: &str = "/ui/impact";
 const DEPTHS: [(&str, &str); 5] =
     [("1", "1 step"), ("2", "2 steps"), ("3", "3 steps"), ("5", "5 steps"), ("-1", "No limit")];
-const MAX_PAGES: usize = 5;
+
+/// A report, with what is needed to link to its parts.
+struct Answer<'a> {
+    visit: &'a Visit,
+    report: ImpactReport,
+    /// The ids that the index does not hold, as the change removes them or is yet to add them.
+    absent: HashSet<String>,
+}
+
+impl Answer<'_> {
+    fn url(&self, source: &str, id: &str) -> Option<String> {
+        (source != self.report.source_name || !self.absent.contains(id)).then(|| self.visit.symbol_url(source, id))
+    }
+}
 
 pub async fn show(visit: Visit) -> Response {
-    answer(&visit, &visit.query).await
+    let page = |diff: &str, body| layout::page(&visit, Section::Impact, "Impact", top(&visit, diff), body);
+    let diff = match pasted(&visit).await {
+        Ok(diff) => diff,
+        Err(failure) => return page("", Err(failure)),
+    };
+    let targets = targets(visit.query.get("targets"));
+    let failure = match body(&visit, &targets, &diff).await {
+        Ok(body) => return page(&diff, Ok(body)),
+        Err(failure) => failure,
+    };
+    let Some(name) = targets.iter().find(|target| candidates::is_about(&failure, target)) else {
+        return page(&diff, Err(failure));
+    };
+    let with = |id: &str| {
+        let chosen: Vec<&str> = targets.iter().map(|target| if target == name { id } else { target }).collect();
+        visit.varied(HERE, &[("targets", &chosen.join(", "))])
+    };
+    layout::failed(&failure, page(&diff, candidates::offer(&visit, &failure, name, with).await))
 }
 
-/// A diff is too long for an address, so it is posted. Nothing is changed.
-pub async fn of_diff(visit: Visit, form: Fields) -> Response {
-    answer(&visit, &form).await
+/// A diff is too long for an address, so it is stored, and the answer's address names it.
+pub async fn of_diff(submission: Submission) -> Response {
+    let Submission { visit, form, .. } = &submission;
+    match catalog::client(visit.channel()).save_paste(Paste { text: form.lines("diff") }).await {
+        Ok(saved) => visit.redirect(HERE, &[("paste", &saved.get_ref().id), ("depth", form.get("depth"))]),
+        Err(failure) => submission.show_again(
+            &NotDone::Refused(failure),
+            Section::Impact,
+            top(visit, form.get("diff")),
+            Ok(html! {}),
+        ),
+    }
 }
 
-async fn answer(visit: &Visit, fields: &Fields) -> Response {
+async fn pasted(visit: &Visit) -> Result<String> {
+    match visit.query.get("paste") {
+        "" => Ok(visit.query.lines("diff")),
+        id => Ok(catalog::client(visit.channel()).get_paste(PasteId { id: id.to_owned() }).await?.into_inner().text),
+    }
+}
+
+fn top(visit: &Visit, diff: &str) -> Markup {
+    let fields = &visit.query;
     let depth = Some(fields.get("depth")).filter(|depth| !depth.is_empty()).unwrap_or("3");
     let depths = html! {
         select name="depth" aria-label="Depth" { @for (value, label) in DEPTHS { option value=(value) selected[value == depth] { (label) } } }
     };
-    let top = html! {
+    html! {
         (parts::heading("Impact", "What a change will touch, whom to ask, and what the team has written about it."))
-        form.query action="/ui/impact" {
+        form.query action=(HERE) {
             input type="search" name="targets" value=(fields.get("targets")) aria-label="What changes"
-                placeholder="Names, paths, table:NAME or column:TABLE.NAME, with commas between";
+                placeholder="Names, paths, routes or columns, with commas between";
             input.narrow name="base" value=(fields.get("base")) aria-label="Git ref to compare with" placeholder="Or changes since a git ref";
             (depths) (visit.place_inputs())
             button.primary { "Show impact" }
         }
-        details.more.paste open[!fields.get("diff").is_empty()] {
+        details.more.paste open[!diff.is_empty()] {
             summary { "Paste a diff instead" }
-            form.stack method="post" action=(visit.url("/ui/impact", &[])) {
-                textarea name="diff" rows="8" required aria-label="Unified diff" spellcheck="false" { (fields.get("diff")) }
+            form.stack method="post" action=(visit.url(HERE, &[])) {
+                textarea name="diff" rows="6" required aria-label="Unified diff" spellcheck="false" { (diff) }
                 div.actions { (depths) button { "Show the diff's impact" } }
             }
         }
-    };
-    layout::page(visit, Section::Impact, "Impact", top, body(visit, fields).await)
+    }
 }
 
 /// Splits at commas, but not at those in an overload's brackets.
@@ -61,120 +113,50 @@ fn targets(text: &str) -> Vec<String> {
     parts.map(str::trim).filter(|part| !part.is_empty()).map(str::to_owned).collect()
 }
 
-async fn body(visit: &Visit, fields: &Fields) -> Result {
-    let Some(source) = visit.source()? else { return Ok(parts::no_sources()) };
-    let request = ImpactRequest {
-        targets: targets(fields.get("targets")),
-        base: fields.get("base").trim().to_owned(),
-        // Browsers send every line end of a text area as CRLF.
-        diff: fields.get("diff").replace("\r\n", "\n"),
-        depth: fields.number("depth")?.unwrap_or(3),
-        source_name: source.name.clone(),
-        ..ImpactRequest::default()
-    };
-    if request.targets.is_empty() && request.base.is_empty() && request.diff.is_empty() {
-        let advice = "Name a function, a file, `table:orders` or `column:orders.total`. For work in progress, compare with `HEAD` or `main`.";
-        return Ok(parts::empty("What is about to change?", advice));
-    }
+/// The report, with as many of its pages as the address asks for.
+pub async fn read_report(visit: &Visit, request: ImpactRequest) -> Result<ImpactReport> {
     let mut insight = insight::client(visit.channel());
     let mut report = insight.impact(request.clone()).await?.into_inner();
-    for _ in 1..MAX_PAGES {
+    for _ in 1..visit.pages()? {
         let Some(cursor) = report.next_cursor.take() else { break };
         let page = insight.impact(ImpactRequest { cursor, ..request.clone() }).await?.into_inner();
         report.affected.extend(page.affected);
         report.mentions.extend(page.mentions);
         report.next_cursor = page.next_cursor;
     }
-    Ok(html! {
-        (parts::warnings(&report.warnings))
-        @if report.seeds.is_empty() && report.mentions.is_empty() {
-            (parts::empty("No code changes", &format!("No definition differs. Changed files that hold no code we read: {}.", report.other_changed_files)))
-        } @else {
-            (summary(visit, &report))
-            (lists(visit, &report))
-        }
-    })
+    Ok(report)
 }
 
-fn summary(visit: &Visit, report: &ImpactReport) -> Markup {
-    html! {
-        section.card {
-            div.figures {
-                (figure(report.total, "dependent", ""))
-                (figure(report.endpoints.len() as u64, "route", "route"))
-                (figure(report.tests.len() as u64, "test", "test"))
-                (figure(report.tables.len() as u64, "table", "table"))
-                span.hint { "Revision " (report.revision) " of " (report.source_name) }
-            }
-            (picture::draw(visit, report))
-            p.hint.caveat[report.unresolved_sites > 0] {
-                @if report.unresolved_sites > 0 { "This is a lower bound: these names are on " (count(report.unresolved_sites, "unresolved site")) ". " }
-                @for file in &report.unread { "Not read: " (file.path) " (" (file.reason) "). " }
-                @if report.beyond_depth > 0 { "One step further there are " (number(report.beyond_depth)) " more. " }
-                @if report.other_changed_files > 0 { "Not read as code: " (count(report.other_changed_files, "changed file")) ". " }
-                @if report.next_cursor.is_some() { "Only the nearest " (number(report.affected.len() as u64)) " are drawn and listed. " }
-                "Calls by reflection or from outside this source are not seen."
-            }
-        }
+async fn body(visit: &Visit, targets: &[String], diff: &str) -> Result {
+    let Some(source) = visit.source()? else { return Ok(parts::no_sources()) };
+    let request = ImpactRequest {
+        targets: targets.to_vec(),
+        base: visit.query.get("base").trim().to_owned(),
+        diff: diff.to_owned(),
+        depth: visit.query.number("depth")?.unwrap_or(3),
+        source_name: source.name.clone(),
+        ..ImpactRequest::default()
+    };
+    let is_of_changes = !request.base.is_empty() || !request.diff.is_empty();
+    if request.targets.is_empty() && !is_of_changes {
+        let advice = "Name a function, a field, a file, `PUT /items/{id}` or `column:orders.total`. For work in progress, compare with `HEAD` or `main`.";
+        return Ok(parts::empty("What is about to change?", advice));
     }
+    let report = read_report(visit, request).await?;
+    let absent = if is_of_changes { absent_seeds(visit, &report).await? } else { HashSet::new() };
+    Ok(report::draw(&Answer { visit, report, absent }, is_of_changes))
 }
 
-fn lists(visit: &Visit, report: &ImpactReport) -> Markup {
-    let source = report.source_name.as_str();
-    let entry = |entry: &Entry| {
-        html! {
-            a.name data-row href=(visit.symbol_url(&entry.source_name, &entry.id)) { (qualified(&entry.id, &entry.name, &entry.r#type)) }
-            @if entry.source_name != source { span.tag { (entry.source_name) } }
-            @if entry.depth > 0 { span.tag { (count(entry.depth.into(), "step")) } }
-            span.path.below { (place(&entry.file, entry.line)) @if !entry.via.is_empty() { " · " (entry.via) } }
-        }
-    };
-    let table = |table: &TableUse| {
-        html! {
-            a.name href=(visit.symbol_url(source, &format!("table:{}", table.name))) { (table.name) }
-            span.tag { "read by " (table.read_by.len()) ", written by " (table.written_by.len()) }
-            span.path.below { (table.columns.join(", ")) }
-        }
-    };
-    let owner = |owner: &Owner| {
-        html! {
-            strong { (owner.name) }
-            span.hint title=(owner.files.join("\n")) { (count(owner.files.len() as u64, "file")) }
-            span.tag { (owner.basis) @if let Some(section) = &owner.section { " · " (section) } }
-        }
-    };
-    let note = |note: &Note| {
-        html! {
-            @if note.kind == "note" {
-                a.path href=(visit.file_url(source, &note.path, note.line)) { (place(&note.path, note.line)) }
-            } @else {
-                span.tag.strong title=(note.path) { "approved memory" }
-            }
-            blockquote.below { (parts::prose(&note.excerpt)) }
-        }
-    };
-    let mention = |mention: &Mention| {
-        html! { code { (mention.text) } span.tag { (mention.kind) } a.path.below href=(visit.file_url(source, &mention.file, mention.line)) { (place(&mention.file, mention.line)) } }
-    };
-    let finding = |finding: &Finding| {
-        let url = visit.file_url(finding.source_name.as_deref().unwrap_or(source), &finding.file, finding.line);
-        html! { span { (finding.message) } span.tag.strong { (finding.rule) } a.path.below href=(url) { (place(&finding.file, finding.line)) } }
-    };
-    let command =
-        |command: &TestCommand| html! { code { (command.command) } span.path.below { "in " (command.folder) } };
-    let entries = |entries: &[Entry]| entries.iter().map(entry).collect();
-    html! {
-        div.cards {
-            @if !report.findings.is_empty() { (list_card("Findings", "", report.findings.iter().map(finding).collect())) }
-            (list_card("Owners", "No `CODEOWNERS` line or git history names anyone.", report.owners.iter().map(owner).collect()))
-            (list_card("Notes", "No note names what is touched.", report.notes.iter().map(note).collect()))
-            (list_card("Tests to run", "No test was found to reach this.", entries(&report.tests)))
-            (list_card("Affected", "Nothing else was found to depend on this.", entries(&report.affected)))
-            (list_card("Routes", "No route was found to reach this.", entries(&report.endpoints)))
-            (list_card("Tables", "No use of a table was found.", report.tables.iter().map(table).collect()))
-            (list_card("Changed", "", entries(&report.seeds)))
-            @if !report.mentions.is_empty() { (list_card("Mentions to check", "", report.mentions.iter().map(mention).collect())) }
-            @if !report.test_commands.is_empty() { (list_card("Test commands", "", report.test_commands.iter().map(command).collect())) }
-        }
+async fn absent_seeds(visit: &Visit, report: &ImpactReport) -> Result<HashSet<String>> {
+    let is_kept_contract =
+        |id: &str, via: &str| ContractKind::parse(id).is_some() && !matches!(via, "added" | "removed");
+    let seeds = report.seeds.iter().filter(|seed| !is_kept_contract(&seed.id, &seed.via)).map(|seed| seed.id.clone());
+    let mut absent: HashSet<String> =
+        seeds.chain(report.tables.iter().map(|table| format!("table:{}", table.name))).collect();
+    let request =
+        LookUpRequest { graph: visit.graph(), names: absent.iter().cloned().collect(), ..LookUpRequest::default() };
+    for referent in graph::client(visit.channel()).look_up(request).await?.into_inner().referents {
+        absent.remove(&referent.id);
     }
+    Ok(absent)
 }

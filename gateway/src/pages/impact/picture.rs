@@ -1,22 +1,25 @@
 //! An impact report as layers: the change, its dependents step by step, and last the routes, tests and tables.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use maud::Markup;
-use sightline_proto::insight::{Entry, ImpactReport};
+use sightline_proto::insight::Entry;
 
+use super::Answer;
 use crate::pages::view::diagram::{Diagram, Node, Place, tone_of};
-use crate::pages::view::parts::{count, number, place, qualified};
-use crate::pages::visit::Visit;
+use crate::pages::view::parts::{count, name_in, number, place, qualified};
+use crate::pages::view::uses::reason;
 
 const LAYER_NODES: usize = 8;
 /// Of routes, of tests and of tables.
 const OUTCOME_NODES: usize = 3;
+/// More lines to one outcome would hide the picture.
+const OUTCOME_LINES: usize = 2;
 /// Deeper dependents share the last layer.
 const MAX_STEPS: u32 = 4;
 
 struct Picture<'a> {
-    visit: &'a Visit,
+    answer: &'a Answer<'a>,
     diagram: Diagram,
     /// The node through which each was reached.
     parents: HashMap<&'a str, &'a str>,
@@ -25,28 +28,32 @@ struct Picture<'a> {
     drawn: HashSet<&'a str>,
 }
 
-fn rest(label: String, list: &str) -> Node {
-    Node { about: label.clone(), label, detail: String::new(), url: format!("#{list}"), tone: "rest" }
-}
-
 impl<'a> Picture<'a> {
     /// `id`, and then each node on the way back to a seed.
     fn way_back(&self, id: &'a str) -> impl Iterator<Item = &'a str> {
         std::iter::successors(Some(id), |id| self.parents.get(id).copied()).take(self.parents.len() + 1)
     }
 
-    /// Draws a line from the nearest box on the way back from `id`.
+    /// The first box on the way back from `id` that is left of `to`.
+    fn nearest_box(&self, id: &'a str, to: Place) -> Option<Place> {
+        self.way_back(id).filter_map(|id| self.boxes.get(id).copied()).find(|from| from.0 < to.0)
+    }
+
     fn join(&mut self, id: &'a str, to: Place) {
-        let from = self.way_back(id).filter_map(|id| self.boxes.get(id).copied()).find(|from| from.0 < to.0);
-        from.into_iter().for_each(|from| self.diagram.join(from, to));
+        if let Some(from) = self.nearest_box(id, to) {
+            self.diagram.join(from, to);
+        }
     }
 
     fn node(&self, entry: &Entry, tone: &'static str) -> Node {
         Node {
             label: qualified(&entry.id, &entry.name, &entry.r#type),
-            detail: place(&entry.file, entry.line),
-            about: format!("{}\n{}", entry.id, entry.via),
-            url: self.visit.symbol_url(&entry.source_name, &entry.id),
+            detail: match self.answer.absent.contains(&entry.id) {
+                true => format!("{} · {}", place(&entry.file, 0), entry.via),
+                false => place(&entry.file, entry.line),
+            },
+            about: format!("{} {}\n{}", name_in(&entry.id), reason(entry), place(&entry.file, entry.line)),
+            url: self.answer.url(&entry.source_name, &entry.id),
             tone,
         }
     }
@@ -65,7 +72,7 @@ impl<'a> Picture<'a> {
             self.drawn.insert(&entry.id);
         }
         if !hidden.is_empty() {
-            let place = self.diagram.add(column, rest(format!("{} more", number(hidden.len() as u64)), list));
+            let place = self.diagram.add(column, Node::rest(format!("{} more", number(hidden.len() as u64)), list));
             for entry in hidden {
                 self.join(&entry.from, place);
                 self.boxes.insert(&entry.id, place);
@@ -79,20 +86,22 @@ impl<'a> Picture<'a> {
         let hidden =
             outcomes.split_off(if outcomes.len() > OUTCOME_NODES + 1 { OUTCOME_NODES } else { outcomes.len() });
         let label = count(hidden.len() as u64, &format!("more {noun}"));
-        let more =
-            (!hidden.is_empty()).then(|| (rest(label, list), hidden.into_iter().flat_map(|(_, ids)| ids).collect()));
+        let more = (!hidden.is_empty())
+            .then(|| (Node::rest(label, list), hidden.into_iter().flat_map(|(_, ids)| ids).collect()));
         for (node, ids) in outcomes.into_iter().chain(more) {
             let place = self.diagram.add(column, node);
-            ids.into_iter().for_each(|id| self.join(id, place));
+            let boxes: BTreeSet<Place> = ids.into_iter().filter_map(|id| self.nearest_box(id, place)).collect();
+            boxes.into_iter().rev().take(OUTCOME_LINES).for_each(|from| self.diagram.join(from, place));
         }
     }
 }
 
-pub fn draw(visit: &Visit, report: &ImpactReport) -> Markup {
+pub fn draw(answer: &Answer) -> Markup {
+    let report = &answer.report;
     let reached = report.affected.iter().chain(&report.endpoints).chain(&report.tests);
     let parents = reached.map(|entry| (&*entry.id, &*entry.from)).collect();
     let mut picture =
-        Picture { visit, diagram: Diagram::default(), parents, boxes: HashMap::new(), drawn: HashSet::new() };
+        Picture { answer, diagram: Diagram::default(), parents, boxes: HashMap::new(), drawn: HashSet::new() };
     let outcomes = report.endpoints.iter().chain(report.tests.iter().take(OUTCOME_NODES));
     let ends = outcomes.chain(report.affected.iter().rev().take(LAYER_NODES));
     let lead_on: HashSet<&str> = ends.flat_map(|entry| picture.way_back(&entry.id)).collect();
@@ -130,15 +139,15 @@ pub fn draw(visit: &Visit, report: &ImpactReport) -> Markup {
         let node = Node {
             label: table.name.clone(),
             detail,
-            url: visit.symbol_url(&report.source_name, &id),
-            about: id,
+            url: answer.url(&report.source_name, &id),
+            about: table.name.clone(),
             tone: "table",
         };
         (node, table.read_by.iter().chain(&table.written_by).map(String::as_str).collect())
     });
     picture.add_outcomes(column, tables.collect(), "table", "tables");
     if report.endpoints.is_empty() && report.tests.is_empty() && report.tables.is_empty() {
-        picture.diagram.add(column, rest("none found".to_owned(), "tests-to-run"));
+        picture.diagram.add(column, Node::rest("none found".to_owned(), "tests-to-run"));
     }
     picture.diagram.draw("From the change to routes, tests and tables")
 }

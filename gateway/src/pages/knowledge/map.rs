@@ -13,7 +13,9 @@ use crate::pages::view::layout::{self, Section};
 use crate::pages::view::parts::{self, clip_end, count, figure, list_card};
 use crate::pages::visit::Visit;
 
-const MAX_AREAS: i64 = 30;
+const DRAWN_AREAS: usize = 30;
+/// The most that the service gives.
+const LISTED_AREAS: i64 = 1000;
 const WIDTH: f64 = 1240.0;
 const HUES: usize = 6;
 
@@ -25,8 +27,9 @@ async fn body(visit: &Visit) -> Result {
     if visit.source()?.is_none() {
         return Ok(parts::no_sources());
     }
-    let answer =
-        json(knowledge::client(visit.channel()).map_vault(Window { max_domains: MAX_AREAS, ..window(visit) }).await?)?;
+    let mut knowledge = knowledge::client(visit.channel());
+    let request = Window { max_domains: DRAWN_AREAS as i64, every_kind: true, ..window(visit) };
+    let answer = json(knowledge.map_vault(request).await?)?;
     if answer["status"] == "blocked" {
         return Err(Status::failed_precondition(text(&answer["message"])));
     }
@@ -39,9 +42,19 @@ async fn body(visit: &Visit) -> Result {
         ));
     }
     areas.sort_by_key(|area| std::cmp::Reverse(amount(&area["member_count"])));
-    let chosen = areas.iter().find(|area| area["id"] == visit.query.get("area")).or(areas.first()).copied();
+    let mut draft = Value::Null;
+    if amount(&summary["domains"]) > DRAWN_AREAS as u64 {
+        let request = Window { max_domains: LISTED_AREAS, analysis_stage: "domains".to_owned(), ..window(visit) };
+        draft = json(knowledge.draft_map(request).await?)?;
+    }
+    let undrawn = list(&draft["candidate_domains"]).get(DRAWN_AREAS..).unwrap_or_default();
+    let asked = areas.iter().copied().chain(undrawn).find(|area| area["id"] == visit.query.get("area"));
+    let chosen = asked.or(areas.first().copied());
+    let other_area = |area: &Value| {
+        html! { a data-row href=(area_url(visit, area)) { (text(&area["name"])) } span.tag { (count(amount(&area["member_count"]), "note")) } }
+    };
     let pending: u64 = map["pending_review"].as_object().into_iter().flatten().map(|(_, found)| amount(found)).sum();
-    let explained = |title: Markup, why: &Value| html! { (title) span.hint.below.sentence { (text(why)) } };
+    let explained = |title: Markup, why: &Value| html! { (title) span.hint.below { (parts::sentence(text(why))) } };
     let hubs = list(&map["key_nodes"]).iter().map(|hub| explained(note_link(visit, &hub["path"]), &hub["why"]));
     let findings = list(&map["patterns"]).iter().map(|found| {
         explained(
@@ -63,7 +76,7 @@ async fn body(visit: &Visit) -> Result {
             }
             p.hint {
                 "Grouped by " (text(&summary["signals"])) ". In no area: " (count(amount(&summary["notes_in_no_domain"]), "note")) "."
-                @if amount(&summary["domains"]) > areas.len() as u64 { " Only " (areas.len()) " areas are drawn." }
+                @if !undrawn.is_empty() { " " a href="#other-areas" { (count(undrawn.len() as u64, "other area")) } " did not fit." }
             }
         }
         div.cards {
@@ -74,10 +87,15 @@ async fn body(visit: &Visit) -> Result {
                     (parts::rows(&list(&area["paths"]).iter().map(|path| note_link(visit, path)).collect::<Vec<_>>()))
                 }
             }
+            @if !undrawn.is_empty() { (list_card("Other areas", "", undrawn.iter().map(other_area).collect())) }
             (list_card("Most linked", "No note links to another.", hubs.collect()))
             (list_card("Worth a look", "No conflict, repeated problem or gap was found.", findings.collect()))
         }
     })
+}
+
+fn area_url(visit: &Visit, area: &Value) -> String {
+    visit.url(MAP, &[("area", text(&area["id"]))]) + "#area"
 }
 
 fn picture(visit: &Visit, areas: &[&Value], chosen: &Value) -> Markup {
@@ -88,7 +106,7 @@ fn picture(visit: &Visit, areas: &[&Value], chosen: &Value) -> Markup {
         div.diagram.map {
             svg viewBox={ "0 0 " (WIDTH) " " (height) } width=(WIDTH) role="group" aria-label="Areas, sized by their number of notes" {
                 @for (index, (area, tile)) in areas.iter().zip(tiles).enumerate() {
-                    a class={ "area hue-" (index % HUES) } href=(visit.url(MAP, &[("area", text(&area["id"]))])) data-row
+                    a class={ "area hue-" (index % HUES) } href=(area_url(visit, area)) data-row
                         aria-current=[(area["id"] == chosen["id"]).then_some("true")] {
                         (draw_area(area, tile))
                     }

@@ -2,6 +2,7 @@
 
 pub mod history;
 pub mod map;
+mod proposal;
 pub mod review;
 mod treemap;
 
@@ -60,6 +61,7 @@ fn kind_name(kind: &str) -> &str {
         "hierarchy_link" => "Hierarchy",
         "causal_link" => "Cause",
         "memory_item" => "Memory",
+        "memory_check" => "Memory check",
         "memory_candidate" | "agent_memory" => "Agent memory",
         "knowledge_candidate" | "agent_knowledge" => "Agent claim",
         _ if kind.starts_with("calibr") => "Lesson",
@@ -67,6 +69,22 @@ fn kind_name(kind: &str) -> &str {
     }
 }
 
+/// What a decision was about.
+fn subject(decision: &Value) -> String {
+    let field = |key: &str| text(&decision["payload"][key]);
+    let notes = |key: &str| parts::count(list(&decision["payload"][key]).len() as u64, "note");
+    match text(&decision["item_type"]) {
+        "domain" => format!("Area “{}” ({})", field("domain_name"), notes("paths")),
+        "material_type" => format!("Format “{}” ({})", field("type_name"), notes("paths")),
+        "role" => format!("{} is a {}", field("path"), field("role")),
+        "hierarchy_link" => format!("{} is the parent of {}", field("parent_path"), notes("child_paths")),
+        "causal_link" => {
+            format!("{} → {} ({})", field("source_path"), field("target_path"), parts::words(field("relation")))
+        }
+        _ => text(&decision["summary"]).to_owned(),
+    }
+}
+
 fn note_link(visit: &Visit, path: &Value) -> Markup {
-    html! { a.path href=(visit.file_url(visit.source_name(), text(path), 0)) { (text(path)) } }
+    html! { a.path data-row href=(visit.file_url(visit.source_name(), text(path), 0)) { (text(path)) } }
 }

@@ -20,9 +20,17 @@ pub struct Node {
     pub detail: String,
     /// Said in full when it is pointed at.
     pub about: String,
-    pub url: String,
+    /// None for code that the index does not hold.
+    pub url: Option<String>,
     /// A class of the style sheet.
     pub tone: &'static str,
+}
+
+impl Node {
+    /// Stands for those that are not drawn, and leads to the element `list`.
+    pub fn rest(label: String, list: &str) -> Node {
+        Node { about: label.clone(), label, detail: String::new(), url: Some(format!("#{list}")), tone: "rest" }
+    }
 }
 
 /// A node's column, and its place in the order in which they were added.
@@ -139,7 +147,7 @@ fn draw_node(node: &Node, key: &str, left: usize, middle: usize, width: usize) -
         None => (node.label.as_str(), clip_start(&node.detail, letters(66))),
     };
     html! {
-        a class={ "node " (node.tone) } href=(node.url) data-node=(key) {
+        a class={ "node " (node.tone) } href=[&node.url] data-node=(key) {
             title { (node.about) }
             g transform={ "translate(" (left) " " (middle - BOX_HEIGHT / 2) ")" } {
                 rect width=(width) height=(BOX_HEIGHT) rx="8" {}
@@ -153,7 +161,7 @@ fn draw_node(node: &Node, key: &str, left: usize, middle: usize, width: usize) -
 /// The tone of a kind of graph node.
 pub fn tone_of(kind: &str) -> &'static str {
     match kind {
-        "API_ENDPOINT" | "HTTP_REQUEST" => "route",
+        "API_ENDPOINT" | "HTTP_REQUEST" | "CONTRACT" => "route",
         "TABLE" | "COLUMN" | "COLLECTION" | "DATABASE" => "table",
         "EXTERNAL_LIBRARY" => "outside",
         _ => "plain",

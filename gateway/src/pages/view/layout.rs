@@ -23,6 +23,10 @@ impl Section {
     const ALL: [Section; 6] =
         [Section::Overview, Section::Search, Section::Impact, Section::Knowledge, Section::Registry, Section::Tokens];
 
+    pub fn name(self) -> &'static str {
+        self.name_and_path().0
+    }
+
     fn name_and_path(self) -> (&'static str, &'static str) {
         match self {
             Section::Overview => ("Overview", "/ui"),
@@ -87,16 +91,13 @@ pub fn page(visit: &Visit, section: Section, title: &str, top: Markup, body: Res
     (status, document(title, frame)).into_response()
 }
 
-/// A page as it was, under the reason why its form was refused.
-pub fn page_after(failure: &Status, visit: &Visit, section: Section, top: Markup, body: Result) -> Response {
-    let top = html! { (top) (parts::failure(failure)) };
-    let page = page(visit, section, section.name_and_path().0, top, body.or_else(|_| Ok(html! {})));
+/// A page that tells of `failure` in its own way.
+pub fn failed(failure: &Status, page: Response) -> Response {
     (status_of(Some(failure)), page).into_response()
 }
 
 fn bar(visit: &Visit, current: Section) -> Markup {
     let here = current.name_and_path().1;
-    let workspace = visit.workspaces.iter().find(|workspace| workspace.id == visit.caller.workspace);
     let workspaces = visit
         .workspaces
         .iter()
@@ -113,7 +114,7 @@ fn bar(visit: &Visit, current: Section) -> Markup {
                 }
             }
             div.tools {
-                @if let Some(workspace) = workspace { (switcher("Workspace", &workspace.name, workspaces)) }
+                @if !visit.workspace_name().is_empty() { (switcher("Workspace", visit.workspace_name(), workspaces)) }
                 @if !visit.sources().is_empty() { (switcher("Source", visit.source_name(), sources)) }
                 button.icon #theme type="button" aria-label="Switch between light and dark" title="Light or dark" {
                     svg viewBox="0 0 16 16" width="16" height="16" aria-hidden="true" {
@@ -122,7 +123,7 @@ fn bar(visit: &Visit, current: Section) -> Markup {
                     }
                 }
                 details.menu #account {
-                    summary { (visit.caller.subject) }
+                    summary { span { (visit.caller.subject) } }
                     div {
                         p.hint { "Scopes: " (visit.caller.scopes().map(|scope| scope.name()).collect::<Vec<_>>().join(", ")) }
                         form method="post" action="/ui/logout" { button { "Log out" } }
@@ -136,7 +137,7 @@ fn bar(visit: &Visit, current: Section) -> Markup {
 fn switcher<'a>(what: &str, current: &str, choices: impl Iterator<Item = (&'a str, String)>) -> Markup {
     html! {
         details.menu id=(what.to_lowercase()) {
-            summary { small { (what) } (current) }
+            summary { small { (what) } span { (current) } }
             div { @for (name, url) in choices { a href=(url) aria-current=[(name == current).then_some("true")] { (name) } } }
         }
     }

@@ -3,10 +3,12 @@
 use jiff::Timestamp;
 use maud::{Markup, Render, html};
 use sightline_proto::{Code, Status};
+use sightline_syntax::facts::{ContractKind, NodeKind};
 
 /// How many rows of a long list show before it is unfolded.
 const UNFOLDED_ROWS: usize = 8;
-const MAX_ROWS: usize = 1000;
+/// The graph's path for what is in no file.
+const NO_FILE: &str = "EXTERNAL";
 
 pub fn heading(title: &str, lead: &str) -> Markup {
     html! { div.heading { h1 { (title) } p.lead { (lead) } } }
@@ -21,6 +23,15 @@ pub fn prose(text: &str) -> Markup {
     }
 }
 
+/// The same with a capital letter, unless it starts with a name or a path.
+pub fn sentence(text: &str) -> Markup {
+    let first_word = text.split([' ', ':', ',', ';']).next().unwrap_or_default();
+    if first_word.is_empty() || !first_word.bytes().all(|byte| byte.is_ascii_lowercase()) {
+        return prose(text);
+    }
+    prose(&(text[..1].to_ascii_uppercase() + &text[1..]))
+}
+
 pub fn failure(status: &Status) -> Markup {
     let title = match status.code() {
         Code::Unauthenticated => "Not logged in",
@@ -30,15 +41,39 @@ pub fn failure(status: &Status) -> Markup {
         Code::Internal | Code::Unknown | Code::DataLoss => "Something went wrong",
         _ => "That did not work",
     };
-    html! { div.notice.bad role="alert" { strong { (title) } p.sentence { (prose(status.message())) } } }
+    html! { div.notice.bad role="alert" { strong { (title) } p { (sentence(status.message())) } } }
 }
 
 pub fn success(text: impl Render) -> Markup {
     html! { div.notice.good role="status" { (text) } }
 }
 
+/// A secret that cannot be shown again.
+pub fn secret(about: impl Render, label: &str, value: &str) -> Markup {
+    success(html! {
+        (about)
+        div.query {
+            input.name #secret readonly value=(value) aria-label=(label);
+            button type="button" data-copy="secret" { "Copy" }
+        }
+    })
+}
+
+/// Shell commands to copy, each with where to run it.
+pub fn commands<'a>(commands: impl IntoIterator<Item = (&'a str, String)>) -> Markup {
+    html! {
+        @for (index, (command, place)) in commands.into_iter().enumerate() {
+            div.command {
+                pre id={ "command-" (index) } { (command) }
+                button.small type="button" data-copy={ "command-" (index) } { "Copy" }
+                span.path { "in " (place) }
+            }
+        }
+    }
+}
+
 pub fn warnings<'a>(texts: impl IntoIterator<Item = &'a String>) -> Markup {
-    html! { @for text in texts { div.notice.warn { p.sentence { (prose(text)) } } } }
+    html! { @for text in texts { div.notice.warn { p { (sentence(text)) } } } }
 }
 
 pub fn empty(title: &str, advice: &str) -> Markup {
@@ -66,10 +101,15 @@ pub fn tabs<'a>(name: &str, tabs: impl IntoIterator<Item = (&'a str, Option<u64>
     }
 }
 
+/// The id of the card with this title.
+pub fn slug(title: &str) -> String {
+    title.to_lowercase().replace(' ', "-")
+}
+
 /// A card with a list, or with `if_none`.
 pub fn list_card(title: &str, if_none: &str, items: Vec<Markup>) -> Markup {
     html! {
-        section.card id=(title.to_lowercase().replace(' ', "-")) {
+        section.card id=(slug(title)) {
             h2 { (title) " " span.count { (number(items.len() as u64)) } }
             @if items.is_empty() { p.hint { (prose(if_none)) } } @else { (rows(&items)) }
         }
@@ -84,8 +124,7 @@ pub fn rows(items: &[Markup]) -> Markup {
         @if !rest.is_empty() {
             details.more {
                 summary { (number(rest.len() as u64)) " more" }
-                ul.rows { @for item in rest.iter().take(MAX_ROWS) { li { (item) } } }
-                @if rest.len() > MAX_ROWS { p.hint { (number((rest.len() - MAX_ROWS) as u64)) " are not shown." } }
+                ul.rows { @for item in rest { li { (item) } } }
             }
         }
     }
@@ -113,15 +152,48 @@ pub fn count(value: u64, noun: &str) -> String {
 }
 
 pub fn place(file: &str, line: u32) -> String {
-    if line == 0 || file.is_empty() { file.to_owned() } else { format!("{file}:{line}") }
+    match (file, line) {
+        ("" | NO_FILE, _) => String::new(),
+        (_, 0) => file.to_owned(),
+        _ => format!("{file}:{line}"),
+    }
+}
+
+/// What a node's id says of its name: `a.py::class::Check::Meta` as `Check.Meta`, and a file's node as its path.
+pub fn name_in(id: &str) -> String {
+    match id.split_once("::") {
+        Some((path, "__file__" | "__main__" | "module")) => path.to_owned(),
+        Some((_, inner)) if inner.starts_with("endpoint::") => {
+            format!("the route of {}", inner.split("::").nth(1).unwrap_or_default())
+        }
+        Some((_, inner)) => inner.trim_start_matches("class::").replace("::class::", ".").replace("::", "."),
+        None => id.split_once(':').map_or(id, |(_, name)| name).to_owned(),
+    }
 }
 
 /// A node's name with its class, as in `Order.total`.
 pub fn qualified(id: &str, name: &str, kind: &str) -> String {
-    match id.split_once("::") {
-        Some((_, inner)) if kind == "FUNCTION" && inner.ends_with(name) => inner.replace("::", "."),
-        _ => name.to_owned(),
+    let is_declared = NodeKind::parse(kind).is_some_and(|kind| {
+        kind.is_variable() || matches!(kind, NodeKind::Function | NodeKind::Class | NodeKind::Model | NodeKind::Dto)
+    });
+    if is_declared && id.ends_with(name) { name_in(id) } else { name.to_owned() }
+}
+
+/// What kind of thing a node is, in a reader's words.
+pub fn kind_of(id: &str, kind: &str) -> String {
+    match (ContractKind::parse(id).map(|(kind, _)| kind), kind) {
+        (Some(ContractKind::Route), _) | (_, "API_ENDPOINT") => "route",
+        (Some(ContractKind::Rpc), _) => "RPC",
+        (Some(ContractKind::Field), _) => "message field",
+        (Some(ContractKind::Env), _) => "environment variable",
+        (Some(ContractKind::Url), _) => "route name",
+        (Some(_), _) => id.split(':').next().unwrap_or_default(),
+        (None, "EXTERNAL_LIBRARY") => "library",
+        (None, "MODULE_INIT") => "app factory",
+        (None, "DTO") => "data class",
+        (None, _) => return words(kind),
     }
+    .to_owned()
 }
 
 pub fn clip_end(text: &str, most: usize) -> String {

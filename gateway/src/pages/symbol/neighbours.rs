@@ -1,17 +1,15 @@
-//! One node of the graph: its source, what uses it and what it uses.
+//! A function, class or file: its source, what uses it and what it uses.
 
-use axum::response::Response;
 use maud::{Markup, html};
-use sightline_proto::Status;
 use sightline_proto::graph::{self, Context, ContextRequest, EdgeSummary, Neighbor, Node};
 
-use super::view::diagram::{self, Diagram, tone_of};
-use super::view::layout::{self, Section};
-use super::view::parts::{self, count, place, qualified, words};
-use super::visit::Visit;
-use super::{Result, file};
+use super::{Definition, HERE, heading};
+use crate::pages::Result;
+use crate::pages::view::diagram::{self, Diagram, tone_of};
+use crate::pages::view::parts::{self, count, kind_of, place, qualified, words};
+use crate::pages::view::uses;
+use crate::pages::visit::Visit;
 
-const MAX_PAGES: usize = 6;
 const DRAWN: usize = 7;
 
 /// The neighbours on one side, each with the edges that join it to the symbol.
@@ -31,16 +29,31 @@ impl Link<'_> {
         qualified(&self.other.id, &self.other.name, &self.other.r#type)
     }
 
+    /// A user opens at the first line on which it uses the symbol, if that is among its own.
+    fn url(&self, visit: &Visit) -> String {
+        let other = self.other;
+        let own_lines = self
+            .edges
+            .iter()
+            .filter(|edge| edge.from == other.id && edge.r#type != "CONTAINS")
+            .flat_map(|edge| &edge.lines);
+        let is_file = other.id.ends_with("::__file__");
+        match own_lines.filter(|line| is_file || (other.line_start..=other.line_end).contains(line)).min() {
+            Some(line) => visit.symbol_line_url(visit.source_name(), &other.id, *line),
+            None => visit.symbol_url(visit.source_name(), &other.id),
+        }
+    }
+
     fn verbs(&self) -> String {
         self.edges.iter().map(|edge| words(&edge.r#type)).collect::<Vec<_>>().join(", ")
     }
 }
 
 impl Side {
-    async fn read(visit: &Visit, direction: &str) -> Result<Side> {
+    async fn read(visit: &Visit, id: &str, direction: &str) -> Result<Side> {
         let request = ContextRequest {
             graph: visit.graph(),
-            node_id: visit.query.get("id").to_owned(),
+            node_id: id.to_owned(),
             depth: 1,
             direction: direction.to_owned(),
             ..ContextRequest::default()
@@ -52,7 +65,7 @@ impl Side {
             let goes_on = context.neighbors.last().is_some_and(|last| last.side == direction && last.depth == 1);
             context.next_cursor.clone().filter(|_| goes_on)
         };
-        for _ in 1..MAX_PAGES {
+        for _ in 1..visit.pages()? {
             let Some(cursor) = rest(&context) else { break };
             let page = graph.get_context(ContextRequest { cursor, ..request.clone() }).await?.into_inner();
             context.neighbors.extend(page.neighbors);
@@ -76,60 +89,46 @@ impl Side {
     }
 }
 
-pub async fn show(visit: Visit) -> Response {
-    layout::page(&visit, Section::Search, visit.query.get("id"), html! {}, body(&visit).await)
-}
-
-async fn body(visit: &Visit) -> Result {
-    let Some(source) = visit.source()? else { return Ok(parts::no_sources()) };
-    if visit.query.get("id").is_empty() {
-        return Err(Status::invalid_argument("the address names no `id`"));
-    }
-    let (inward, outward) = tokio::try_join!(Side::read(visit, "in"), Side::read(visit, "out"))?;
-    let (focal, basis) =
-        (inward.context.focal.clone().unwrap_or_default(), inward.context.basis.clone().unwrap_or_default());
+pub async fn body(visit: &Visit, focal: &Node) -> Result {
+    let (inward, outward) = tokio::try_join!(Side::read(visit, &focal.id, "in"), Side::read(visit, &focal.id, "out"))?;
+    let (source, context) = (visit.source_name(), &inward.context);
+    let basis = context.basis.clone().unwrap_or_default();
     let location = focal.location.clone().unwrap_or_default();
-    let (path, first) = (&location.file_path, location.line_start.max(1));
-    let last = location.line_end.min(first + file::PAGE_LINES - 1);
-    let listing = match path.is_empty() || location.line_end == 0 {
-        true => None,
-        false => {
-            let text = file::text_of(visit, source, path, basis.revision.unwrap_or(0)).await?;
-            Some(file::highlighted(path, text, first..=last, 0).await?)
-        }
-    };
+    let definition = Definition::of(focal, basis.revision.unwrap_or(0));
+    let path = &location.file_path;
     let (callers, callees) = (inward.links(&focal.id, false), outward.links(&focal.id, false));
     let (members, gaps) = (outward.links(&focal.id, true), focal.metadata.clone().unwrap_or_default().unresolved_calls);
     let rows = |links: &[Link]| links.iter().map(|link| row(visit, link)).collect::<Vec<_>>();
     let gap = |call: &graph::UnresolvedCall| {
-        html! { a.name href=(visit.file_url(&source.name, path, call.line)) { (call.name) } span.tag { (words(&call.reason)) } }
+        html! { a.name data-row href=(visit.file_url(source, path, call.line)) { (call.name) } span.tag { (if call.reason == "not_in_import_map" { "unknown name".to_owned() } else { words(&call.reason) }) } }
+    };
+    let parents = html! {
+        @for parent in inward.links(&focal.id, true).iter().filter(|parent| parent.other.r#type != "FILE") {
+            " in " a.name href=(visit.symbol_url(source, &parent.other.id)) { (parent.label()) }
+        }
     };
     Ok(html! {
-        div.heading {
-            h1.name { (qualified(&focal.id, &focal.name, &focal.r#type)) span.tag { (words(&focal.r#type)) } }
-            p.lead {
-                @if listing.is_some() { a.path href=(visit.file_url(&source.name, path, first)) { (place(path, first)) } }
-                @for parent in inward.links(&focal.id, true).iter().filter(|parent| parent.other.id != *path) {
-                    " in " a.name href=(visit.symbol_url(&source.name, &parent.other.id)) { (parent.label()) }
-                }
-            }
-            div.actions { a.button.primary href=(visit.url("/ui/impact", &[("targets", &focal.id)])) { "Impact of changing it" } }
-        }
+        (heading(visit, &focal.id, &focal.name, &focal.r#type, definition.as_ref(), parents))
         (parts::warnings(&basis.warnings))
         section.card {
-            (picture(visit, &focal, [(&callers, inward.is_cut), (&callees, outward.is_cut)]))
+            (picture(visit, focal, [(&callers, inward.is_cut), (&callees, outward.is_cut)]))
+            @if let Some(how) = &context.called_by { p.hint { (parts::sentence(how)) } }
             @if inward.context.unresolved_sites > 0 {
                 p.hint.caveat { "There may be more callers: this name is on " (count(inward.context.unresolved_sites, "unresolved call")) " elsewhere." }
             }
-            @if inward.is_cut || outward.is_cut { p.hint.caveat { "It has more neighbours than are listed here. Its impact counts all that depend on it." } }
+            @if inward.is_cut || outward.is_cut { p.hint.caveat { "It has more neighbours than are listed here. " (visit.more_link(HERE, "used-by")) } }
         }
         div.split {
             div {
-                @match listing {
-                    Some(listing) => section.card.flush { (listing) },
-                    None => (parts::empty("No source to show", "This node stands for something that the code refers to, such as a library or a table.")),
+                @match &definition {
+                    Some(definition) => (definition.listing(visit).await?),
+                    None => (parts::empty("Its code is not in this source", "It belongs to a library or a service that the code uses.")),
                 }
-                @if last < location.line_end { p { a.button href=(visit.file_url(&source.name, path, last + 1)) { "Later lines" } } }
+                @if context.mention_count > 0 {
+                    @let all = html! { a href={ (visit.url("/ui/impact", &[("targets", &focal.id)])) "#mentions" } { "Its impact has them all" } };
+                    @let is_cut = context.mention_count > context.mentions.len() as u64;
+                    (uses::card("Mentions", "", context.mention_count, &uses::mention_rows(visit, &context.mentions), is_cut.then_some(all)))
+                }
             }
             div {
                 (parts::list_card("Used by", "No use was found in this source.", rows(&callers)))
@@ -143,7 +142,7 @@ async fn body(visit: &Visit) -> Result {
 
 fn row(visit: &Visit, link: &Link) -> Markup {
     html! {
-        a.name data-row href=(visit.symbol_url(visit.source_name(), &link.other.id)) { (link.label()) }
+        a.name data-row href=(link.url(visit)) { (link.label()) }
         span.tag { (link.verbs()) }
         @if link.edges.iter().any(|edge| edge.runtime_confirmed) { span.tag.strong { "traced" } }
         span.path.below { (place(&link.other.file, link.other.line_start)) }
@@ -155,23 +154,17 @@ fn picture(visit: &Visit, focal: &Node, [callers, callees]: [(&[Link], bool); 2]
     let (mut diagram, source) = (Diagram::default(), visit.source_name());
     let [left, middle, right] = ["Used by", "", "Uses"].map(|title| diagram.add_column(title));
     let label = qualified(&focal.id, &focal.name, &focal.r#type);
-    let (detail, url) = (words(&focal.r#type), visit.symbol_url(source, &focal.id));
-    let centre = diagram.add(middle, diagram::Node { label, detail, about: focal.id.clone(), url, tone: "seed" });
-    for (column, (links, is_cut), list) in [(left, callers, "#used-by"), (right, callees, "#uses")] {
-        let rest = |label: String| diagram::Node {
-            about: label.clone(),
-            label,
-            detail: String::new(),
-            url: list.to_owned(),
-            tone: "rest",
-        };
+    let (detail, url) = (kind_of(&focal.id, &focal.r#type), Some(visit.symbol_url(source, &focal.id)));
+    let centre = diagram.add(middle, diagram::Node { about: label.clone(), label, detail, url, tone: "seed" });
+    for (column, (links, is_cut), list) in [(left, callers, "used-by"), (right, callees, "uses")] {
+        let rest = |label| diagram::Node::rest(label, list);
         let drawn = links.iter().take(DRAWN).map(|link| diagram::Node {
             label: link.label(),
             detail: Some(place(&link.other.file, link.other.line_start))
                 .filter(|place| !place.is_empty())
-                .unwrap_or_else(|| words(&link.other.r#type)),
-            about: format!("{} ({})", link.other.id, link.verbs()),
-            url: visit.symbol_url(source, &link.other.id),
+                .unwrap_or_else(|| kind_of(&link.other.id, &link.other.r#type)),
+            about: format!("{} ({})", link.label(), link.verbs()),
+            url: Some(link.url(visit)),
             tone: tone_of(&link.other.r#type),
         });
         let more = (links.len() > DRAWN)

@@ -1,25 +1,12 @@
-// Uses the pages as a person would, from the served project's folder: flows.cjs URL LINK_PATH UPSTREAM_URL UPSTREAM_TOKEN
+// The main ways through the pages.
 const assert = require("node:assert/strict");
 const fs = require("node:fs");
-const { chromium } = require("playwright-core");
+const { run, world } = require("./harness.cjs");
 
-const [url, link, upstream, upstreamToken] = process.argv.slice(2);
-let page;
-
-const see = (selector, text) => page.locator(selector, { hasText: text }).first().waitFor();
-const click = (selector, text) => page.locator(selector, { hasText: text }).first().click();
-const press = (name) => page.getByRole("button", { name, exact: true }).first().click();
-const fill = (label, text) => page.getByLabel(label, { exact: true }).fill(text);
-const style = (selector, name) => page.locator(selector).first().evaluate((node, name) => getComputedStyle(node)[name], name);
-
-async function type(...keys) {
-  await page.waitForLoadState();
-  for (const key of keys) await page.keyboard.press(key);
-}
-
-const flows = {
-  async "the overview follows an edit without a reload"() {
-    await page.goto(url + link);
+run({
+  async "the overview follows an edit without a reload"({ page, context, open, see, click }) {
+    await context.clearCookies();
+    await open(world.link);
     await see("#services li", "graph");
     assert.equal(await page.locator("#services .bad").count(), 0);
     await see(".stages", "revision 1");
@@ -29,7 +16,8 @@ const flows = {
     await see("#skipped li", "receipt.dat");
   },
 
-  async "the keyboard leads from a search to a symbol and its caller"() {
+  async "the keyboard leads from a search to a symbol and its caller"({ page, open, see, click, fill, type, style }) {
+    await open("/ui");
     await type("/");
     await fill("Search", "load_receipt");
     await type("Enter");
@@ -46,7 +34,8 @@ const flows = {
     await see("#changed", "load_receipt");
   },
 
-  async "impact leads from a column or a diff to routes, tests and tables"() {
+  async "impact leads from a column or a diff to routes, tests and tables"({ open, see, click, fill, press, type }) {
+    await open("/ui/impact");
     await fill("What changes", "column:orders.total_cents");
     await press("Show impact");
     await see(".node.seed", "total_cents");
@@ -65,12 +54,13 @@ const flows = {
     await see(".node.route", "DELETE /api/orders");
   },
 
-  async "a reviewer renames, accepts, rejects and revokes"() {
+  async "a reviewer renames, accepts, rejects and revokes"({ page, open, see, click, follow, fill, press, type }) {
+    await open("/ui");
     await type("g", "k");
     await click(".area", "Garden");
     await see("#area li", "Garden/Compost.md");
     await click(".tabs a", "Review");
-    await click(".queue a", "Area “Bakery”");
+    await follow(".queue a", "Area “Bakery”");
     await see("#proposal h2", "Area “Bakery”");
     await see("#proposal blockquote", "Shared words");
     await fill("Name", "Ovens");
@@ -81,8 +71,7 @@ const flows = {
     await see("[role=status]", "Accepted");
     assert.match(fs.readFileSync("Bakery/Cold oven.md", "utf8"), /domains:[^]*Ovens/);
 
-    await click(".queue a", "Area “Garden”");
-    await page.waitForURL(/item=/);
+    await follow(".queue a", "Area “Garden”");
     await fill("Reason", "only a hobby");
     await press("Reject");
     await see("[role=status]", "Rejected");
@@ -95,15 +84,16 @@ const flows = {
     await see(".queue a", "Area “Garden”");
   },
 
-  async "a server is added, searched, disabled and removed"() {
+  async "a server is added, searched, disabled and removed"({ page, open, see, fill, press, type }) {
+    await open("/ui");
     await type("g", "r");
     await see(".empty", "No servers yet");
     await fill("Name", "other");
-    await fill("URL", `${upstream}/mcp?toolsets=lean`);
-    await fill("Bearer token", upstreamToken);
+    await fill("URL", `${world.upstream}/mcp?toolsets=lean`);
+    await fill("Bearer token", world.token);
     await press("Add and sync");
     await see("#tools li", "impact");
-    assert.ok(!(await page.content()).includes(upstreamToken));
+    assert.ok(!(await page.content()).includes(world.token));
     await fill("Find a tool", "what a change will touch");
     await press("Find");
     await see("#tools", /^Matching tools \d+impact/);
@@ -113,11 +103,11 @@ const flows = {
     await see(".empty", "No servers yet");
   },
 
-  async "the source, the workspace and the theme are switched"() {
-    await page.goto(`${url}/ui/search`);
+  async "the source, the workspace and the theme are switched"({ page, open, see, click, fill, press, style }) {
+    await open("/ui/search");
     await click("#source summary", "project");
-    await click("#source a", "tools");
-    await see("#source summary", "tools");
+    await click("#source a", "twin");
+    await see("#source summary", "twin");
     await fill("Search", "lint");
     await press("Search");
     await see("#hits", "lint_everything");
@@ -130,8 +120,8 @@ const flows = {
     assert.notEqual(await style("body", "backgroundColor"), light);
   },
 
-  async "a token is made, logs in, and is revoked"() {
-    await page.goto(`${url}/ui/tokens`);
+  async "a token is made, logs in, and is revoked"({ page, open, see, follow, fill, press, type }) {
+    await open("/ui/tokens");
     await fill("Name", "keeper");
     await page.check("[value=admin]");
     await press("Make token");
@@ -140,40 +130,11 @@ const flows = {
     await press("Log out");
     await see("h1", "Log in");
 
-    await page.goto(`${url}/ui/tokens`);
+    await open("/ui/tokens");
     await fill("Token", secret);
     await type("Enter");
     await see("#account summary", "keeper");
-    await see("#tokens tr", /browser-.*revoked/);
-    await press("Revoke");
+    await follow("#tokens tr:has-text('keeper') button", "Revoke");
     await see("h1", "Log in");
   },
-};
-
-async function main() {
-  assert.ok(process.env.CHROMIUM, "CHROMIUM names no browser; run the tests through scripts/test");
-  const browser = await chromium.launch({ executablePath: process.env.CHROMIUM, args: ["--disable-gpu", "--disable-quic"] });
-  const complaints = [];
-  try {
-    page = await browser.newPage({ colorScheme: "light" });
-    page.setDefaultTimeout(90_000);
-    page.on("dialog", (dialog) => dialog.accept());
-    page.on("pageerror", (error) => complaints.push(error.message));
-    // A breach of the content security policy is reported here.
-    page.on("console", (message) => message.type() === "error" && complaints.push(message.text()));
-    page.on("request", (request) => request.url().startsWith(url) || complaints.push(request.url()));
-    for (const [name, flow] of Object.entries(flows)) {
-      console.log(name);
-      await flow();
-      assert.deepEqual(complaints, []);
-    }
-    console.log("all flows passed");
-  } catch (error) {
-    console.error(error, page?.url(), await page?.innerText("body"));
-    process.exitCode = 1;
-  } finally {
-    await browser.close();
-  }
-}
-
-main();
+});
