@@ -104,7 +104,7 @@ async fn body(visit: &Visit, typed: &Fields) -> Result {
             _ => {},
         }
         div.split {
-            div #live data-refresh=(if is_busy { 2 } else { 30 }) {
+            div #live data-live data-refresh=(if is_busy { 2 } else { 30 }) {
                 @if states.is_empty() {
                     (parts::empty("No sources yet", "Add a repository here, or send a folder with `sightline push`."))
                 } @else {

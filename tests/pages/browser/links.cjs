@@ -130,6 +130,18 @@ run({
     }
   },
 
+  async "the overview draws the parts and the sources that call each other"({ page, open, see, follow }) {
+    await open("/ui");
+    await see("#routes", "/receipt");
+    await see("#test-commands", "pytest");
+    const left = async (selector, text) => (await page.locator(selector, { hasText: text }).boundingBox()).x;
+    assert.ok((await left("#calls .node", "calls project")) < (await left("#calls .node.seed", "project")));
+    await follow("#parts .node", /^api\//);
+    await see("#parts h2", "Parts of api/");
+    await follow("#routes a", "/receipt");
+    await see("main", "orders.load_receipt(");
+  },
+
   async "a damaged PDF is in the one count of skipped files"({ page, open, see }) {
     await open("/ui");
     await see("#skipped summary", "damaged");

@@ -146,6 +146,8 @@ async fn try_links(nats: Option<&Nats>) {
         ("sms/send.py", &notifiers(11, "sms")),
         ("coins.py", "def round_price(cents):\n    return cents\n"),
     ]);
+    let kiosk = "export const show = (id: number) => fetch(`/api/orders/${id}/receipt`);\n";
+    write_files(&world.sandbox.path("twin"), &[("kiosk.ts", kiosk)]);
     let statement = "Decision: round_price keeps every cent, as cards need no coins.".to_owned();
     remember(&world.gateways[0], [statement].into_iter(), 1).await;
     world.sandbox.write(&[("coins.py", "def round_price(cents):\n    return cents // 5 * 5\n")]);

@@ -122,13 +122,22 @@ function keepLive(seconds) {
     if (document.hidden) return keepLive(1);
     // XMLHttpRequest parses the page itself, so no text is ever turned into markup here.
     const request = new XMLHttpRequest();
-    request.open("GET", location.href);
+    const address = new URL(location.href);
+    const project = document.getElementById("project");
+    if (project) address.searchParams.set("described", project.dataset.described);
+    request.open("GET", address);
     request.responseType = "document";
     request.onloadend = () => {
       const fresh = request.response?.getElementById("live");
       const next = fresh ? Number(fresh.dataset.refresh) : 5;
       document.querySelector("main").classList.toggle("lost", !fresh);
-      if (fresh) update(document.getElementById("live"), fresh);
+      for (const part of fresh ? all("[data-live]", request.response) : []) {
+        const old = document.getElementById(part.id);
+        // The workspace has got its first source.
+        if (!old) return location.reload();
+        Object.assign(old.dataset, part.dataset);
+        update(old, part);
+      }
       keepLive(next);
     };
     request.send();

@@ -1,4 +1,7 @@
-//! The sources, how far the current one is indexed, and what was left out of it.
+//! What the current source is made of, how far it is indexed, and what was left out of it.
+
+mod layers;
+mod project;
 
 use std::collections::{BTreeMap, HashSet};
 use std::pin::pin;
@@ -41,14 +44,14 @@ impl Indexing {
 }
 
 pub async fn show(visit: Visit) -> Response {
-    let top = parts::heading("Overview", "What is indexed, how fresh it is, and what was left out.");
+    let top = parts::heading("Overview", "What the project is made of, and how fresh its index is.");
     layout::page(&visit, Section::Overview, "Overview", top, body(&visit).await)
 }
 
 async fn body(visit: &Visit) -> Result {
     let Some(source) = visit.source()? else {
         return Ok(
-            html! { div #live data-refresh="3" { (parts::no_sources()) @if visit.caller.may(Scope::Write) { p.actions { a.button.primary href=(visit.url("/ui/sources", &[])) { "Add a git repository" } } } (health::card(visit, None).await) } },
+            html! { div #live data-live data-refresh="3" { (parts::no_sources()) @if visit.caller.may(Scope::Write) { p.actions { a.button.primary href=(visit.url("/ui/sources", &[])) { "Add a git repository" } } } (health::card(visit, None).await) } },
         );
     };
     let indexing = follow(visit, source).await?;
@@ -64,18 +67,27 @@ async fn body(visit: &Visit) -> Result {
         }
     };
     let services = health::card(visit, Some(inspection.queued)).await;
+    // A refresh says which revision its page already describes, as a survey is too dear to repeat each second.
+    let is_linked = matches!(indexing.graph, Some(Ok(_)));
+    let described = if is_linked { source.revision } else { 0 };
+    let project = match visit.query.number::<u64>("described")? {
+        Some(shown) if shown == described || !is_linked => None,
+        _ if is_linked => Some(project::cards(visit).await.unwrap_or_else(|failure| parts::failure(&failure))),
+        _ => Some(html! {}),
+    };
     Ok(html! {
-        div #live data-refresh=(if indexing.is_busy() { 1 } else { 10 }) {
+        div #live data-live data-refresh=(if indexing.is_busy() { 1 } else { 10 }) {
             section.card {
                 h2.large { (source.name) (freshness(&state)) small { (origin(source)) } }
                 (parts::warnings(&source.stale))
                 (stages(&state, &indexing))
                 (languages(&files))
             }
-            div.split {
-                div { (sources::card(visit, &inspection.sources, false)) (skipped(visit, &state, &files, &indexing)) }
-                (services)
-            }
+        }
+        @if let Some(project) = project { div #project data-live data-described=(described) { (project) } }
+        div.split #status data-live {
+            div { (sources::card(visit, &inspection.sources, false)) (skipped(visit, &state, &files, &indexing)) }
+            (services)
         }
     })
 }
