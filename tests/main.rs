@@ -12,6 +12,7 @@ mod impact;
 mod knowledge;
 mod lineai;
 mod lsp;
+mod manual;
 mod mishaps;
 mod newcomer;
 mod pages;
