@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::language_of;
-use crate::tree::{Grammar, Node};
+use crate::tree::Node;
 
 /// A longer text is left plain, as someone is waiting for it.
 const MAX_BYTES: usize = 512 << 10;
@@ -21,24 +21,10 @@ pub enum Class {
 /// The tokens worth a colour, as byte ranges in order and without overlap. None if `path` has no grammar.
 pub fn highlight(path: &str, text: &str) -> Vec<(Range<usize>, Class)> {
     let mut tokens = Vec::new();
-    let grammar = grammar_of(path).filter(|_| text.len() <= MAX_BYTES);
-    if let Some(Ok(tree)) = grammar.as_ref().map(|grammar| grammar.parse(text)) {
+    if let Some(tree) = language_of(path).filter(|_| text.len() <= MAX_BYTES).and_then(|it| it.tree(text)) {
         collect(tree.root(), None, &mut tokens);
     }
     tokens
-}
-
-fn grammar_of(path: &str) -> Option<Grammar> {
-    Some(Grammar::new(match language_of(path)?.name() {
-        "python" | "notebook" => tree_sitter_python::LANGUAGE,
-        "typescript" => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
-        "tsx" | "javascript" => tree_sitter_typescript::LANGUAGE_TSX,
-        "java" => tree_sitter_java::LANGUAGE,
-        "go" => tree_sitter_go::LANGUAGE,
-        "csharp" => tree_sitter_c_sharp::LANGUAGE,
-        "rust" => tree_sitter_rust::LANGUAGE,
-        _ => return None,
-    }))
 }
 
 /// `role` is what the node's place makes of a name: the last part of a callee is a function, for one.

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use crate::facts::{Accessor, DefId, Facts, Protocol, Space};
 use crate::layout::Layout;
 use crate::semantics::Semantics;
+use crate::tree::Tree;
 
 pub static LANGUAGES: &[&dyn Language] = &[
     &crate::python::PYTHON,
@@ -86,6 +87,11 @@ pub trait Language: Sync {
 
     /// Facts depend on the bytes alone, never on the path, so that copies and renames share them.
     fn extract(&self, bytes: &[u8]) -> Result<Facts, ExtractError>;
+
+    /// The syntax tree of `text`, if the language has a grammar.
+    fn tree<'a>(&'a self, _text: &'a str) -> Option<Tree<'a>> {
+        None
+    }
 
     fn rules(&self) -> &'static dyn Rules {
         &NoRules

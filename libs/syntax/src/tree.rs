@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tree_sitter::{ParseOptions, ParseState, Parser, Point, Range};
+use tree_sitter::{ParseOptions, ParseState, Parser};
 
 use crate::ExtractError;
 use crate::facts::Span;
@@ -48,26 +48,25 @@ impl Grammar {
     }
 
     pub fn parse<'a>(&'a self, source: &'a str) -> Result<Tree<'a>, ExtractError> {
-        let line_starts =
-            std::iter::once(0).chain(memchr::memchr_iter(b'\n', source.as_bytes()).map(|end| end as u32 + 1));
-        Ok(self.flatten(&self.run(source, None)?, source, line_starts.collect()))
+        self.parse_masked(source, source.as_bytes())
     }
 
-    /// Parses `source`, or only `part` of it as a statement.
-    fn run(&self, source: &str, part: Option<Range>) -> Result<tree_sitter::Tree, ExtractError> {
+    /// Parses `masked`, which has the offsets and lines of `source`. The nodes have the text of `source`.
+    pub fn parse_masked<'a>(&'a self, source: &'a str, masked: &[u8]) -> Result<Tree<'a>, ExtractError> {
+        let line_starts =
+            std::iter::once(0).chain(memchr::memchr_iter(b'\n', source.as_bytes()).map(|end| end as u32 + 1));
+        Ok(self.flatten(&self.run(masked)?, source, line_starts.collect()))
+    }
+
+    fn run(&self, text: &[u8]) -> Result<tree_sitter::Tree, ExtractError> {
         thread_local!(static PARSER: RefCell<Parser> = RefCell::default());
         PARSER.with_borrow_mut(|parser| {
             parser.set_language(&self.language).map_err(|error| ExtractError::Malformed(error.to_string()))?;
-            parser.set_included_ranges(part.as_slice()).map_err(|error| ExtractError::Malformed(error.to_string()))?;
             let deadline = Instant::now() + PARSE_PATIENCE;
             let mut in_time = |_: &ParseState| {
                 if Instant::now() < deadline { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
             };
-            let end = part.map_or(source.len(), |part| part.end_byte - 1);
-            let mut read = |offset: usize, _| match part {
-                Some(_) if offset == end => b";",
-                _ => source.as_bytes().get(offset..end).unwrap_or_default(),
-            };
+            let mut read = |offset: usize, _| text.get(offset..).unwrap_or_default();
             let options = ParseOptions::new().progress_callback(&mut in_time);
             parser.parse_with_options(&mut read, None, Some(options)).ok_or(ExtractError::Stalled)
         })
@@ -271,24 +270,31 @@ impl<'a> Node<'a> {
 
     /// Parses its text afresh as a statement, for what the grammar leaves as tokens, such as a macro's arguments.
     pub fn reparse(self) -> Option<Tree<'a>> {
+        self.fragment("", self.span(), ";")
+    }
+
+    /// Parses any part of the file, such as an expression in a template, as if it stood between `before` and `after`.
+    pub fn fragment(self, before: &str, span: Span, after: &str) -> Option<Tree<'a>> {
         let Tree { grammar, source, line_starts, .. } = self.tree;
-        let point = |line: u32, offset: u32| {
-            Point::new(line as usize - 1, offset.saturating_sub(line_starts[line as usize - 1]) as usize)
-        };
-        let part = Range {
-            start_byte: self.start() as usize,
-            end_byte: self.end() as usize + 1,
-            start_point: point(self.line(), self.start()),
-            end_point: point(self.lines().1, self.end() + 1),
-        };
-        source.get(part.start_byte..part.end_byte - 1)?;
-        Some(grammar.flatten(&grammar.run(source, Some(part)).ok()?, source, line_starts.clone()))
+        let parsed = grammar.run([before, source.get(span.range())?, after].concat().as_bytes()).ok()?;
+        let mut tree = grammar.flatten(&parsed, source, line_starts.clone());
+        let place = |offset: u32| (offset.saturating_sub(before.len() as u32) + span.start).min(span.end);
+        for item in &mut tree.items {
+            (item.start, item.end) = (place(item.start), place(item.end));
+            item.line = line_starts.partition_point(|start| *start <= item.start) as u32;
+        }
+        Some(tree)
     }
 
     /// Everything below it, in source order.
     pub fn descendants(self) -> impl Iterator<Item = Node<'a>> {
         (self.index + 1..self.item().after).map(move |index| Node { tree: self.tree, index })
     }
+}
+
+/// Puts spaces in place of `range`, but for the ends of its lines.
+pub fn blank(text: &mut [u8], range: std::ops::Range<usize>) {
+    text[range].iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
 }
 
 /// `text` on one line, cut to `limit` bytes with a mark.

@@ -43,6 +43,10 @@ impl Language for Notebook {
         Ok(facts)
     }
 
+    fn tree<'a>(&'a self, text: &'a str) -> Option<crate::tree::Tree<'a>> {
+        super::PYTHON.tree(text)
+    }
+
     fn rules(&self) -> &'static dyn Rules {
         PYTHON.rules()
     }

@@ -17,7 +17,7 @@ pub use definitions::{Function, Generic, Written};
 use rustc_hash::FxHashMap;
 pub use variables::{Declaration, Local, plain_pattern};
 
-use crate::facts::{Builder, Def, DefId, Expr, ExprId, Facts, Initialiser, Role, ScopeId, Span, Text, Traits};
+use crate::facts::{Builder, Def, DefId, Expr, ExprId, Facts, Initialiser, PassageKind, Role, ScopeId, Span, Text, Traits};
 use crate::layout::Layout;
 use crate::semantics::Semantics;
 use crate::tree::{Grammar, Node, Tree};
@@ -29,6 +29,10 @@ type Kinds = &'static [&'static str];
 pub struct Dialect {
     /// A text with the same offsets, of which the grammar reads more. It is used if it parses without an error.
     pub fuller: fn(&str) -> Option<String>,
+    /// The text with spaces in place of what the grammar must not see, such as a template's markup.
+    pub mask: fn(&str) -> Option<Vec<u8>>,
+    /// What the words outside all tokens are, unless the walk reads them.
+    pub between_tokens: PassageKind,
     /// Walks the root.
     pub file: fn(&mut Walker, Node),
     /// Walks a node, of which a type may be expected, and gives its value. `None` leaves the node to the shared walk.
@@ -66,6 +70,8 @@ impl Dialect {
     /// What a language starts from.
     pub const DEFAULT: Dialect = Dialect {
         fuller: |_| None,
+        mask: |_| None,
+        between_tokens: PassageKind::String,
         file: |walker, root| _ = walker.children(root),
         visit: |_, _, _| None,
         read_type: |_, _| UNKNOWN,
@@ -102,9 +108,13 @@ impl Walked {
         let fuller = (self.dialect.fuller)(source);
         let tree = match fuller.as_deref().map(|text| self.grammar.parse(text)) {
             Some(Ok(tree)) if tree.first_error.is_none() => tree,
-            _ => self.grammar.parse(source)?,
+            _ => self.parse(source)?,
         };
         Ok(tree.with_stack(|| self.walk(&tree)))
+    }
+
+    fn parse<'a>(&'a self, source: &'a str) -> Result<Tree<'a>, ExtractError> {
+        self.grammar.parse_masked(source, (self.dialect.mask)(source).as_deref().unwrap_or(source.as_bytes()))
     }
 
     fn walk(&self, tree: &Tree<'_>) -> Facts {
@@ -151,6 +161,10 @@ impl Language for Walked {
 
     fn extract(&self, bytes: &[u8]) -> Result<Facts, ExtractError> {
         self.facts_of(&self.text(bytes))
+    }
+
+    fn tree<'a>(&'a self, text: &'a str) -> Option<Tree<'a>> {
+        self.parse(text).ok()
     }
 
     fn rules(&self) -> &'static dyn Rules {
@@ -271,6 +285,18 @@ impl Walker {
     /// Gives the value of the last.
     pub fn children(&mut self, node: Node) -> ExprId {
         node.children().fold(NOTHING, |_, child| self.walk(child))
+    }
+
+    /// Parses `code`, a slice of the file of `node`, between the two texts of `around`, and walks the root of that.
+    pub fn fragment<T: Send>(
+        &mut self,
+        node: Node,
+        code: &str,
+        around: (&str, &str),
+        walk: impl FnOnce(&mut Self, Node) -> T + Send,
+    ) -> Option<T> {
+        let tree = node.fragment(around.0, self.span_of(code)?, around.1)?;
+        Some(tree.with_stack(|| walk(self, tree.root())))
     }
 
     pub fn within<T>(&mut self, place: Place, walk: impl FnOnce(&mut Self) -> T) -> T {

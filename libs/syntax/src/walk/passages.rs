@@ -26,15 +26,16 @@ impl Walker {
                 continue;
             }
             // Between tokens lies the text that a grammar gives no node, such as that around a string's escapes.
-            add(done, node.start(), PassageKind::String);
+            add(done, node.start(), self.dialect.between_tokens);
             done = node.end();
             if is_comment {
                 add(node.start(), done, PassageKind::Comment);
-            } else if node.is_named() && (!self.is_read(node) || self.read.get(done as usize - 1) == Some(&false)) {
+            } else if node.is_named() && (!self.is_read(node) || self.read.get((done as usize).wrapping_sub(1)) == Some(&false)) {
                 kind_of(node).into_iter().for_each(|kind| add(node.start(), done, kind));
             }
         }
-        add(done, source.len() as u32, PassageKind::Code);
+        let rest = Some(self.dialect.between_tokens).filter(|kind| *kind != PassageKind::String);
+        add(done, source.len() as u32, rest.unwrap_or(PassageKind::Code));
         passages
     }
 }
@@ -46,6 +47,7 @@ fn kind_of(token: Node) -> Option<PassageKind> {
     if ["string", "content", "fragment", "text", "regex", "heredoc"].iter().any(|word| kind.contains(word)) {
         (!kind.ends_with("start")).then_some(PassageKind::String)
     } else {
-        (kind.ends_with("identifier") || !is_keyword && !kind.starts_with("escape")).then_some(PassageKind::Code)
+        let is_name = ["identifier", "name", "symbol"].iter().any(|ending| kind.ends_with(ending));
+        (is_name || !is_keyword && !kind.starts_with("escape")).then_some(PassageKind::Code)
     }
 }
