@@ -113,6 +113,22 @@ pub trait Rules: Sync {
         None
     }
 
+    /// The module and the export that `name` means in `file`, if a framework imports it there unasked.
+    fn implied_import<'a>(&self, _name: &'a str, _file: FileId, _: &dyn Manifest) -> Option<(Module, &'a str)> {
+        None
+    }
+
+    /// Which of the `files` that declare a name in one namespace `asker` means. Those of its own build module share
+    /// the most folders with it.
+    fn meant(&self, files: &[FileId], asker: FileId, manifest: &dyn Manifest) -> Vec<FileId> {
+        crate::paths::nearest_of(files, asker, manifest).to_vec()
+    }
+
+    /// The method that reading the property `name` runs, if a class has it.
+    fn getter(&self, _name: &str) -> Option<String> {
+        None
+    }
+
     /// The keys under which other files find this one through [`Manifest::providers`].
     fn provides(&self, _path: &str, _facts: &Facts) -> Vec<String> {
         Vec::new()

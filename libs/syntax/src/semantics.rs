@@ -22,6 +22,8 @@ pub mod member {
     pub const TARGET: &str = "__target";
     /// Follows a property's name in that of its setter.
     pub const SETTER: &str = "=";
+    /// Comes before the name of a member that a class has and its instances lack.
+    pub const OF_CLASS: &str = "self.";
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,6 +59,8 @@ pub struct Semantics {
     pub follows_values: bool,
     /// An object may have members that its class does not declare.
     pub open_objects: bool,
+    /// Any type, a library's too, may gain members in the source, so a member that is not found is unknown.
+    pub open_types: bool,
     /// What a string or a number gives, by a method, an index or a loop, is plain data too.
     pub plain_data_stays_plain: bool,
     /// A library's fields and results are of the library's own types.
@@ -76,6 +80,12 @@ pub struct Semantics {
     pub methods_are_not_values: bool,
     /// Other classes may declare methods for a type.
     pub extension_methods: bool,
+    /// A class's own methods are apart from its instances', under names that start with [`member::OF_CLASS`].
+    pub class_methods_apart: bool,
+    /// A method that is read as a value is a getter, which runs.
+    pub getters_are_properties: bool,
+    /// A function or variable may be declared in one place and defined in another.
+    pub declares_apart: bool,
     /// The keys of a literal map are its members.
     pub keys_are_members: bool,
     /// `a["b"]` is `a.b`.
@@ -116,6 +126,7 @@ impl Semantics {
         scoping: Scoping::Block,
         follows_values: false,
         open_objects: false,
+        open_types: false,
         plain_data_stays_plain: false,
         closed_libraries: false,
         modules_are_values: false,
@@ -125,6 +136,9 @@ impl Semantics {
         implicit_this: false,
         methods_are_not_values: false,
         extension_methods: false,
+        class_methods_apart: false,
+        getters_are_properties: false,
+        declares_apart: false,
         keys_are_members: false,
         index_names_member: false,
         index_applies_types: false,

@@ -171,6 +171,15 @@ impl<'p> Evaluator<'p> {
     fn work_out(&mut self, context: Context, id: ExprId) -> Values {
         let (file, facts) = (context.file, self.facts(context.file));
         match facts.expr(id) {
+            Expr::Name { space: Space::Value, .. } | Expr::Member { space: Space::Value, .. }
+                if self.semantics(file).getters_are_properties =>
+            {
+                let found = self.look_up(context, id, Space::Value);
+                found.flat_map(|it| match it {
+                    Value::Method(..) => self.result(file, it, None),
+                    _ => self.read(it.into()),
+                })
+            }
             Expr::Name { .. }
             | Expr::Member { .. }
             | Expr::Import { .. }

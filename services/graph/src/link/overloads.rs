@@ -24,12 +24,20 @@ impl<'p> Evaluator<'p> {
             false => return targets,
         };
         let best = scores.iter().max().copied().flatten();
-        targets
-            .into_iter()
-            .zip(scores)
-            .filter(|(_, score)| score.is_none() || *score == best)
-            .map(|(target, _)| target)
-            .collect()
+        let suits = targets.iter().zip(scores).filter(|(_, score)| score.is_none() || *score == best);
+        let chosen: Values = suits.map(|(target, _)| *target).collect();
+        if !self.semantics(arguments.caller.file).declares_apart {
+            return chosen;
+        }
+        // Only a declaration has the defaults, so its definition may not seem to suit.
+        let is_twin = |def: DefRef| chosen.iter().filter_map(|it| it.callable()).any(|it| self.are_one(it, def));
+        targets.into_iter().filter(|it| chosen.contains(it) || it.callable().is_some_and(is_twin)).collect()
+    }
+
+    /// Whether two namesakes that one lookup found declare or define the same thing.
+    pub fn are_one(&self, one: DefRef, other: DefRef) -> bool {
+        let role = self.def(one).role;
+        role != Role::Class && role == self.def(other).role && self.overrides(one, other)
     }
 
     fn score(&mut self, target: Value, Arguments { caller, list }: Arguments) -> Option<i32> {

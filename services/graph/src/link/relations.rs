@@ -39,7 +39,7 @@ impl<'p> Evaluator<'p> {
             relations.extend(members.iter().map(|member| (class, EdgeKind::Contains, *member)));
             self.inherit(class, bases, &members, &mut relations);
             // Where members can be added to an object, a class may get its base in one statement and them in others.
-            if extension.base.is_none() && semantics.keys_are_members {
+            if extension.base.is_none() && (semantics.keys_are_members || semantics.declares_apart) {
                 for base in self.supertypes(class, FrameId::default()) {
                     self.overriding(base, &members, &mut relations);
                 }
@@ -111,7 +111,7 @@ impl<'p> Evaluator<'p> {
         let written = |def: DefRef, parameter: &Parameter| {
             let text = self.facts(def.file).text(parameter.type_text);
             let name = text.split('<').next().unwrap_or(text).trim_end_matches('?');
-            name.rsplit(['.', '*', ']'])
+            name.rsplit(['.', ':', '*', ']'])
                 .find(|part| !part.is_empty())
                 .map(|name| if name == "interface{}" { "any" } else { name })
         };

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use sightline_syntax::facts::{Expr, ExprId, ExtensionKind, ScopeId, Space, Traits};
+use sightline_syntax::facts::{Expr, ExprId, ExtensionKind, Role, ScopeId, Space, Traits};
 use sightline_syntax::semantics::{ANY_TYPE, STANDARD, member};
 use sightline_syntax::{FileId, Module};
 use xxhash_rust::xxh3::xxh3_64;
@@ -119,7 +119,7 @@ impl<'p> Evaluator<'p> {
                     self.bounded(|this| this.find(asker, value, name, space).unwrap_or_default()).any()
                 });
             }
-            Value::Class(class) => return self.inherited(Receiver::Class(class), None, name, space),
+            Value::Class(class) => return self.class_member(class, name, space),
             Value::Super(class, receiver) => return self.inherited(receiver, Some(class), name, space),
             Value::Instance(class, frame) => self.instance_member(asker, Receiver::Instance(class, frame), name, space),
             Value::Collection(collection) => self.literal_member(asker, collection, name, space),
@@ -128,8 +128,29 @@ impl<'p> Evaluator<'p> {
         own.or_else(|| self.extension_methods(asker, owner, name))
     }
 
+    fn class_member(&mut self, class: DefRef, name: &str, space: Space) -> Option<Values> {
+        let receiver = Receiver::Class(class);
+        let own = self.semantics(class.file).class_methods_apart.then(|| [member::OF_CLASS, name].concat());
+        own.and_then(|own| self.inherited(receiver, None, &own, space))
+            .or_else(|| self.inherited(receiver, None, name, space))
+    }
+
+    /// The method that stands for the property `name`, where the language of `asker` reads getters so.
+    pub(super) fn getter(&mut self, asker: FileId, receiver: Receiver, name: &str, space: Space) -> Option<Values> {
+        let is_property = space == Space::Value && self.semantics(asker).getters_are_properties;
+        let getter = is_property.then(|| self.rules(asker).getter(name))??;
+        let methods = self.methods(receiver, &getter)?.into_iter();
+        let is_getter = |method: &Value| {
+            method.callable().is_some_and(|it| {
+                self.def(it).parameters.is_empty() && !self.semantics(it.file).getters_are_properties
+            })
+        };
+        methods.filter(is_getter).collect::<Values>().any()
+    }
+
     fn instance_member(&mut self, asker: FileId, receiver: Receiver, name: &str, space: Space) -> Option<Values> {
-        self.inherited(receiver, None, name, space).or_else(|| {
+        let getter = self.getter(asker, receiver, name, space);
+        getter.or_else(|| self.inherited(receiver, None, name, space)).or_else(|| {
             let targets = self.inherited(receiver, None, member::TARGET, Space::Value)?;
             let targets = self.read(targets);
             self.bounded(|this| this.members(asker, targets, name, space)).any()
@@ -332,7 +353,9 @@ impl<'p> Evaluator<'p> {
                 let holder = DefRef { file, def: facts.def(method).parent };
                 let wanted = self.evaluate(Context::of(file), extension.target);
                 let takes_any = wanted[..] == [Value::Unknown] && !matches!(owner, Value::Unknown | Value::Nothing);
-                if (takes_any || self.fit(asker, &owner.into(), &wanted) > UNSURE) && self.sees(asker, holder) {
+                // One that no class holds is imported by its own name.
+                let named = if facts.def(holder.def).role == Role::File { DefRef { file, def: method } } else { holder };
+                if (takes_any || self.fit(asker, &owner.into(), &wanted) > UNSURE) && self.sees(asker, named) {
                     found.add(Value::Method(DefRef { file, def: method }, Receiver::Class(holder)));
                 }
             }
@@ -351,8 +374,9 @@ impl<'p> Evaluator<'p> {
                 .find(|it| it.kind == ExtensionKind::Part && it.scope == this.def(class).scope)
                 .map(|it| facts.text(it.name))
         };
+        let space = if self.def(class).role == Role::Function { Space::Method } else { Space::Type };
         facts.packages.iter().any(|package| {
-            let found = self.in_scopes(Context::of(file), package.scope, name, END, Space::Type).unwrap_or_default();
+            let found = self.in_scopes(Context::of(file), package.scope, name, END, space).unwrap_or_default();
             let is_it = |other: DefRef| {
                 other == class || full_name(self, class).is_some_and(|it| Some(it) == full_name(self, other))
             };

@@ -97,8 +97,7 @@ impl<'p> Evaluator<'p> {
         let key =
             if is_everywhere { semantics.namespace_key(namespace) } else { semantics.member_key(namespace, name) };
         let (providers, mut found) = (self.manifest.offering(&key), Values::default());
-        // Those of the asker's own build module share the most folders with it.
-        for file in nearest_of(&providers, asker, &self.manifest).iter().copied().take(MAX_NAMESAKES) {
+        for file in self.rules(asker).meant(&providers, asker, &self.manifest).into_iter().take(MAX_NAMESAKES) {
             let (facts, path, context) = (self.facts(file), self.manifest.path_of(file), Context::of(file));
             for package in
                 facts.packages.iter().filter(|it| semantics.namespace(path, facts.text(it.name)) == namespace)

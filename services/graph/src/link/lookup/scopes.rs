@@ -31,7 +31,7 @@ impl<'p> Evaluator<'p> {
             let owner = facts.def(scope.owner);
             let found = if semantics.implicit_this && owner.scope == id && owner.role == Role::Class {
                 let receiver = self.receiver_of(context.def(scope.owner), context.frame);
-                self.inherited(receiver, None, name, space)
+                self.getter(context.file, receiver, name, space).or_else(|| self.inherited(receiver, None, name, space))
             } else if semantics.scoping == Scoping::Function {
                 self.in_function_scope(context, id, name, at)
             } else {
@@ -146,6 +146,11 @@ impl<'p> Evaluator<'p> {
         let rules = self.rules(file);
         if let Some(standard) = self.standard(file, name, space) {
             return standard;
+        }
+        if let Some((module, export)) = rules.implied_import(name, file, &self.manifest) {
+            let module = self.add_module(module, file);
+            let library = self.library(module, Some(export), space);
+            return library.unwrap_or_else(|| self.members(file, Value::Module(module).into(), export, space));
         }
         if rules.is_builtin(name) {
             return Value::Builtin.into();

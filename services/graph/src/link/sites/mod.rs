@@ -172,6 +172,13 @@ impl<'p> Linker<'p> {
             SiteKind::To(kind @ (EdgeKind::Imports | EdgeKind::UsesAppInstance)) => {
                 self.import(origin, kind, site.expr, &found)
             }
+            SiteKind::To(kind @ EdgeKind::Declares) => {
+                for other in found.iter().filter_map(|it| self.evaluator.declaration(*it)).collect::<Vec<_>>() {
+                    if other != origin.owner && self.evaluator.are_one(origin.owner, other) {
+                        self.edge(Origin::new(origin.owner, site.line), kind, other);
+                    }
+                }
+            }
             SiteKind::To(kind) => {
                 for value in self.values(site.expr) {
                     let is_named = found.contains(&value) || matches!(value, Value::Resource(_));

@@ -52,7 +52,9 @@ impl Linker<'_> {
                 let is_open = |owner: &Value| self.may_be_anything(of, *owner);
                 // What a literal holds under a key may be unknown, but the key is the literal's own.
                 let is_literal = !owners.is_empty() && owners.iter().all(|it| matches!(it, Value::Collection(_)));
-                let is_unknown = !is_declared && !is_literal && (is_missing || owners.iter().any(is_open));
+                let is_unknown = !is_declared
+                    && (self.evaluator.semantics(self.here.file).open_types
+                        || !is_literal && (is_missing || owners.iter().any(is_open)));
                 let in_module = owners
                     .iter()
                     .any(|owner| matches!(owner, Value::Module(_) | Value::Record(..) | Value::Foreign(_)));
