@@ -18,6 +18,8 @@ pub static LANGUAGES: &[&dyn Language] = &[
     &crate::typescript::TYPESCRIPT,
     &crate::typescript::TSX,
     &crate::typescript::JAVASCRIPT,
+    &crate::typescript::components::VUE,
+    &crate::typescript::components::SVELTE,
     &crate::java::JAVA,
     &crate::go::GO,
     &crate::csharp::CSHARP,

@@ -21,6 +21,15 @@ fn served(path: &str) -> Option<(&'static str, String, Handlers)> {
     match stem(path) {
         "route" => Some(("nextjs", folder(below(path, "app").next()?).to_owned(), by_name())),
         "+server" => Some(("sveltekit", folder(below(path, "routes").next()?).to_owned(), by_name())),
+        "+page" => {
+            let handlers = [("default", "GET"), ("load", "GET"), ("actions", "POST")];
+            let handlers = handlers.map(|(export, method)| (export.to_owned(), method.to_owned()));
+            Some(("sveltekit", folder(below(path, "routes").next()?).to_owned(), handlers.into()))
+        }
+        // Other tools keep their pages below these folders, and do not route by file.
+        _ if path.ends_with(".vue") && !path.contains("src/") && !path.contains("resources/") => {
+            Some(("nuxt", bare(below(path, "pages").next()?), vec![("default".to_owned(), "GET".to_owned())]))
+        }
         _ if let Some(rest) = below(path, "pages").find(|rest| rest.starts_with("api/")) => {
             Some(("nextjs", bare(rest), vec![("default".to_owned(), "ANY".to_owned())]))
         }
@@ -36,7 +45,7 @@ fn served(path: &str) -> Option<(&'static str, String, Handlers)> {
 pub fn add(path: &str, facts: Facts) -> Facts {
     let is_source = !path.contains(".test.") && !path.contains(".spec.") && !path.ends_with(".d.ts");
     let Some((framework, route, handlers)) = served(path).filter(|_| is_source) else { return facts };
-    if framework == "nuxt" && !facts.has_text("ventHandler") {
+    if framework == "nuxt" && !path.ends_with(".vue") && !facts.has_text("ventHandler") {
         return facts;
     }
     // A group or a slot organises files and is no part of the path.

@@ -1,5 +1,6 @@
 //! TypeScript and JavaScript, with JSX.
 
+pub mod components;
 mod declarations;
 mod expressions;
 mod file_routes;

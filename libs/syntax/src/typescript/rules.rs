@@ -1,5 +1,6 @@
 //! How Node and the TypeScript compiler find modules.
 
+use super::components;
 use crate::config::NODE_PROJECT;
 use crate::facts::{DefId, Facts};
 use crate::paths::{folder, folders, join, nearest, stem};
@@ -13,6 +14,8 @@ pub static SEMANTICS: Semantics = Semantics {
         Stub { libraries: &["react", "preact"], text: include_str!("react.txt") },
         Stub { libraries: &["@prisma/client"], text: include_str!("prisma.txt") },
         Stub { libraries: &["typeorm"], text: include_str!("typeorm.txt") },
+        Stub { libraries: &["vue"], text: include_str!("components/vue.txt") },
+        Stub { libraries: &["svelte"], text: include_str!("components/svelte.txt") },
     ],
     array: "Array",
     invokers: &["call", "apply"],
@@ -54,7 +57,8 @@ impl Rules for NodeRules {
             .nth(usize::from(specifier.starts_with('@')))
             .map_or(specifier.len(), |(slash, _)| slash);
         let (package, rest) = specifier.split_at(length);
-        let found = mapped(specifier, path, manifest).or_else(|| match specifier.starts_with('#') {
+        let aliased = || components::aliased(specifier, path, manifest).iter().find_map(|it| source_at(it, manifest));
+        let found = mapped(specifier, path, manifest).or_else(aliased).or_else(|| match specifier.starts_with('#') {
             true => entry(nearest_named(path, &["package.json"], manifest)?, "imports", specifier, manifest),
             false => entry(
                 nearest(&NODE_PROJECT.key(package), importer, manifest)?,
@@ -75,7 +79,15 @@ impl Rules for NodeRules {
     }
 
     fn placed(&self, path: &str, facts: Facts) -> Facts {
-        super::file_routes::add(path, facts)
+        super::file_routes::add(path, components::placed(path, facts))
+    }
+
+    fn provides(&self, path: &str, facts: &Facts) -> Vec<String> {
+        components::provides(path, facts)
+    }
+
+    fn implied_import<'a>(&self, name: &'a str, file: FileId, manifest: &dyn Manifest) -> Option<(Module, &'a str)> {
+        components::implied_import(name, file, manifest)
     }
 
     fn is_public(&self, facts: &Facts, def: DefId) -> bool {
@@ -127,7 +139,9 @@ fn source_at(path: &str, manifest: &dyn Manifest) -> Option<FileId> {
             sources.or_else(|| manifest.file(path)).or_else(|| with_extension(stem))
         }
         Some(stem) => manifest.file(path).or_else(|| with_extension(stem)),
-        None => with_extension(path).or_else(|| with_extension(&join(path, "index"))).or_else(|| manifest.file(path)),
+        None => with_extension(path)
+            .or_else(|| with_extension(&join(path, "index")))
+            .or_else(|| ["", ".vue", "/index.vue"].iter().find_map(|ending| manifest.file(&[path, ending].concat()))),
     }
 }
 
