@@ -95,4 +95,4 @@ macro_rules! cases {
     )*};
 }
 
-cases!(symbols, uses, mentions, contracts, routes, frameworks, messages, data, review, findings);
+cases!(symbols, uses, mentions, contracts, routes, frameworks, messages, data, review, findings, languages);

@@ -52,16 +52,15 @@ fn classify(node: Node, role: Option<Class>) -> Option<Class> {
     let (kind, is_leaf) = (node.kind(), node.all_children().next().is_none());
     match kind {
         "type_identifier" | "primitive_type" | "predefined_type" | "integral_type" | "void_type" => Some(Class::Type),
-        "true" | "false" | "none" | "null" | "nil" | "undefined" | "integer" | "float" | "number" => {
+        "true" | "false" | "none" | "null" | "nil" | "undefined" | "integer" | "float" | "number" | "simple_symbol" => {
             Some(Class::Constant)
         }
-        "string" | "template_string" | "regex" | "char_literal" | "character_literal" | "rune_literal" => {
-            Some(Class::String)
-        }
+        "string" | "encapsed_string" | "template_string" | "regex" | "char_literal" | "character_literal"
+        | "rune_literal" => Some(Class::String),
         "mutable_specifier" => Some(Class::Keyword),
         _ if kind.ends_with("comment") => Some(Class::Comment),
         _ if kind.ends_with("string_literal") => Some(Class::String),
-        _ if kind.ends_with("identifier") => role.filter(|_| is_leaf),
+        _ if kind.ends_with("identifier") || kind == "name" => role.filter(|_| is_leaf),
         _ if kind.ends_with("_literal") && is_leaf => Some(Class::Constant),
         // A keyword's node is named after its own text.
         _ if is_leaf && kind == node.text() && kind.starts_with(char::is_alphabetic) => Some(Class::Keyword),
@@ -90,6 +89,11 @@ mod tests {
         check("a.go", "func f() { g(\"x\") }", "Keyword(func) Function(f) Function(g) String(\"x\")");
         check("A.java", "class A { void f() {} }", "Keyword(class) Type(A) Type(void) Function(f)");
         check("A.cs", "class A { void F() {} }", "Keyword(class) Type(A) Type(void) Function(F)");
+        check("a.php", "<?php function f() { g('x'); }", "Keyword(function) Function(f) Function(g) String('x')");
+        check("a.rb", "def f = g(:x)", "Keyword(def) Function(f) Constant(:x)");
+        check("a.kt", "class A // b", "Keyword(class) Type(A) Comment(// b)");
+        check("a.c", "int f() { g(1); }", "Type(int) Function(g) Constant(1)");
+        check("a.vue", "<p>if</p><script>let a</script>", "Keyword(let)");
         check("a.md", "def f(): 1", "");
     }
 

@@ -1,20 +1,24 @@
 //! Turns one file's bytes into [`Facts`], and tells the linker each language's rules. It does no I/O.
 
 mod config;
+mod cpp;
 mod csharp;
 pub mod facts;
 pub mod frameworks;
 mod go;
 pub mod highlight;
 mod java;
+mod kotlin;
 mod language;
 pub mod layout;
 pub mod nature;
 mod openapi;
 mod outline;
 pub mod paths;
+mod php;
 pub mod protobuf;
 mod python;
+mod ruby;
 mod rust;
 pub mod semantics;
 mod sql;

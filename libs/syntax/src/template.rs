@@ -1,4 +1,4 @@
-//! Templates of Django, Jinja, Go and Thymeleaf: what they extend, include, link to and call.
+//! Templates of Django, Jinja, Twig, Go and Thymeleaf: what they extend, include, link to and call.
 
 use std::sync::LazyLock;
 
@@ -11,7 +11,7 @@ use crate::{ExtractError, Language, Rules};
 static MENTION: LazyLock<Regex> = LazyLock::new(|| {
     let openers = [
         r"\{%-? *(?<extends>extends) +",
-        r"\{%-? *(?<includes>include|import|from) +",
+        r"\{%-? *(?<includes>include|import|from|embed) +|\{\{-? *(?<calls>include)\( *",
         r"\{%-? *static +",
         r#"url_for\( *['"]static['"] *, *(?:filename|path) *= *"#,
     ];
@@ -21,7 +21,7 @@ static MENTION: LazyLock<Regex> = LazyLock::new(|| {
 
 static CALL: LazyLock<Regex> = LazyLock::new(|| {
     let forms = [
-        r#"(?:\{%-? *url +|url_for\( *)['"](?<url>[^'"]+)"#,
+        r#"(?:\{%-? *url +|url_for\( *|\{\{-? *(?:path|url)\( *)['"](?<url>[^'"]+)"#,
         r#"\{\{-? *(?:define|block) +"(?<defines>[^"]+)"#,
         r#"\{\{-? *template +"(?<view>[^"]+)"#,
         r#"th:(?:replace|insert|include)="~?\{? *(?<fragment>[\w/-]+)"#,
@@ -76,12 +76,12 @@ impl Language for Template {
     }
 
     fn version(&self) -> u32 {
-        2
+        3
     }
 
     fn reads(&self, path: &str) -> bool {
         let ends = |extensions: &[&str]| extensions.iter().any(|extension| path.ends_with(extension));
-        ends(&[".jinja", ".jinja2", ".j2", ".gohtml", ".tmpl"])
+        ends(&[".jinja", ".jinja2", ".j2", ".gohtml", ".tmpl", ".twig"])
             || path.ends_with(".html")
                 && ["templates", "views"].iter().any(|folder| below(path, folder).next().is_some())
     }
@@ -101,7 +101,8 @@ impl Language for Template {
         for (line, text) in (1..).zip(source.lines()) {
             calls(&mut builder, text, line);
             for mention in MENTION.captures_iter(text) {
-                let (kind, folder) = match (mention.name("extends"), mention.name("includes")) {
+                let (kind, folder) = match (mention.name("extends"), mention.name("includes").or(mention.name("calls")))
+                {
                     (Some(_), _) => (EdgeKind::Extends, "templates"),
                     (_, Some(_)) => (EdgeKind::Renders, "templates"),
                     _ => (EdgeKind::ReferencesStatic, "static"),

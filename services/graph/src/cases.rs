@@ -190,6 +190,14 @@ fn code_beside_extreme_nesting_is_still_linked() {
         ("a.java", methods(deep("g(x -> ", ")"))),
         ("a.cs", methods(deep("g(new A(", "))"))),
         ("a.go", format!("package a\nfunc f() {{ g() }}\nfunc g() {{ {} }}", deep("g(", ")"))),
+        ("a.c", format!("int f() {{ g(); }} int g() {{ {}; }}", deep("g(", ")"))),
+        ("a.kt", format!("fun f() {{ g() }}\nfun g() {{ {} }}", deep("g(", ")"))),
+        ("a.php", format!("<?php function f() {{ g(); }} function g() {{ {}; }}", deep("g(", ")"))),
+        ("a.rb", format!("def f = g\ndef g = {}", deep("g(", ")"))),
+        (
+            "a.vue",
+            format!("<script>function f() {{ g() }} function g() {{}}</script><template>{{{{ {} }}}}", deep("g(", ")")),
+        ),
         ("a.rs", format!("fn f() {{ g() }} fn g() {{ {} }}", deep("g(|| ", ")"))),
     ];
     for (path, text) in files {

@@ -92,6 +92,8 @@ named_enum!(EdgeKind {
     Declares = "DECLARES",
     Provides = "PROVIDES",
     Consumes = "CONSUMES",
+    /// Between a declaration and its definition, both ways.
+    Redeclares = "REDECLARES",
 });
 
 impl NodeKind {

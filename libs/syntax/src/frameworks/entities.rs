@@ -2,6 +2,7 @@
 
 use super::annotation::{Annotation, on};
 use super::call::{Call, parts};
+use super::plural;
 use super::rows::is_among;
 use crate::facts::{
     Builder, Datum, DefId, EdgeKind, Expr, ExprId, Facts, Naming, NodeKind, Role, SiteKind, States, Traits, snake_case,
@@ -95,14 +96,6 @@ fn gorm_model(builder: &mut Builder, class: DefId, annotations: &[Annotation]) {
     let line = facts.def(class).lines.0;
     builder.touch(class, EdgeKind::MapsTo, &Datum::table(&table), line);
     builder.maps_table(class, &table, Some(Naming::SnakeCase));
-}
-
-fn plural(noun: &str) -> String {
-    match noun.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e', 'o', 'u'])) {
-        Some(stem) => [stem, "ies"].concat(),
-        None if ["s", "x", "ch", "sh"].iter().any(|end| noun.ends_with(end)) => [noun, "es"].concat(),
-        None => [noun, "s"].concat(),
-    }
 }
 
 /// Entity Framework's `DbSet<Order> Orders` names the table of `Order`.

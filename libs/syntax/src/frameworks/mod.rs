@@ -6,12 +6,14 @@ mod call;
 mod derived_queries;
 mod entities;
 mod named;
+mod nouns;
 mod requests;
 mod routes;
 pub mod rows;
 
 pub use call::{http_method, parts};
 pub use entities::{PRISMA_QUERIES, drizzle_member};
+pub(crate) use nouns::{plural, singular};
 pub use routes::takes_router;
 
 use crate::facts::{Builder, DefId, Expr, ExprId, Facts};

@@ -6,6 +6,8 @@ mod lombok;
 
 use std::sync::LazyLock;
 
+pub use lombok::accessor;
+
 use crate::facts::{DefId, Facts, Space};
 use crate::semantics::{STANDARD, Semantics, Stub};
 use crate::tree::Grammar;
@@ -55,7 +57,7 @@ pub static JAVA: Walked = Walked {
     rules: &JavaRules,
 };
 
-static SEMANTICS: Semantics = Semantics {
+pub static SEMANTICS: Semantics = Semantics {
     world: "jvm",
     prelude: ("prelude.java", include_str!("prelude.txt")),
     stubs: &[Stub { libraries: &["org.springframework.data"], text: include_str!("spring_data.txt") }],

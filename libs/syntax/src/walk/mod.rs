@@ -17,7 +17,9 @@ pub use definitions::{Function, Generic, Written};
 use rustc_hash::FxHashMap;
 pub use variables::{Declaration, Local, plain_pattern};
 
-use crate::facts::{Builder, Def, DefId, Expr, ExprId, Facts, Initialiser, PassageKind, Role, ScopeId, Span, Text, Traits};
+use crate::facts::{
+    Builder, Def, DefId, Expr, ExprId, Facts, Initialiser, PassageKind, Role, ScopeId, Span, Text, Traits,
+};
 use crate::layout::Layout;
 use crate::semantics::Semantics;
 use crate::tree::{Grammar, Node, Tree};

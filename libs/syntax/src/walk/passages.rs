@@ -30,7 +30,9 @@ impl Walker {
             done = node.end();
             if is_comment {
                 add(node.start(), done, PassageKind::Comment);
-            } else if node.is_named() && (!self.is_read(node) || self.read.get((done as usize).wrapping_sub(1)) == Some(&false)) {
+            } else if node.is_named()
+                && (!self.is_read(node) || self.read.get((done as usize).wrapping_sub(1)) == Some(&false))
+            {
                 kind_of(node).into_iter().for_each(|kind| add(node.start(), done, kind));
             }
         }

@@ -126,6 +126,7 @@ pub fn verb(kind: EdgeKind) -> Option<&'static str> {
         | EdgeKind::Contains
         | EdgeKind::Handles
         | EdgeKind::Declares
+        | EdgeKind::Redeclares
         | EdgeKind::Provides
         | EdgeKind::Consumes
         | EdgeKind::Guards => return None,
@@ -262,6 +263,11 @@ impl<'a> Walk<'a> {
         self.visit_dependents(node, step);
         for overridden in self.targets(node.key, &[EdgeKind::Overrides]) {
             self.push(overridden, Step { standing: Standing::Overridden, ..next(0, "may dispatch to") });
+        }
+        // A declaration and its definition are one symbol. Further on, each is listed for what it uses itself.
+        if step.depth == 0 || node.role() == Role::Variable {
+            let same = Step { standing: Standing::Passed, ..next(0, "") };
+            self.targets(node.key, &[EdgeKind::Redeclares]).for_each(|other| self.push(other, same.clone()));
         }
         for served in self.targets(node.key, &[EdgeKind::Handles, EdgeKind::Guards]) {
             self.push(served, next(0, "is served by"));

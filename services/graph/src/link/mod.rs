@@ -27,7 +27,7 @@ pub use terms::{Claim, Place};
 use crate::model::{Form, Gap, NodeKey, Resolution, Tie};
 
 /// Raise it whenever the same facts would link differently, or `Links` changes shape.
-pub const VERSION: u32 = 4;
+pub const VERSION: u32 = 5;
 
 /// All that one file adds to the graph.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -30,14 +30,25 @@ impl<'p> Evaluator<'p> {
             return chosen;
         }
         // Only a declaration has the defaults, so its definition may not seem to suit.
-        let is_twin = |def: DefRef| chosen.iter().filter_map(|it| it.callable()).any(|it| self.are_one(it, def));
-        targets.into_iter().filter(|it| chosen.contains(it) || it.callable().is_some_and(is_twin)).collect()
+        let all: Vec<DefRef> = targets.iter().filter_map(|it| it.callable()).collect();
+        let twins: Vec<DefRef> =
+            chosen.iter().filter_map(|it| it.callable()).flat_map(|it| self.redeclarations(it, &all)).collect();
+        targets
+            .into_iter()
+            .filter(|it| chosen.contains(it) || it.callable().is_some_and(|it| twins.contains(&it)))
+            .collect()
     }
 
-    /// Whether two namesakes that one lookup found declare or define the same thing.
-    pub fn are_one(&self, one: DefRef, other: DefRef) -> bool {
-        let role = self.def(one).role;
-        role != Role::Class && role == self.def(other).role && self.overrides(one, other)
+    /// Those of its `namesakes` that declare or define the same thing as `one`.
+    pub fn redeclarations(&self, one: DefRef, namesakes: &[DefRef]) -> Vec<DefRef> {
+        let shape = |def: DefRef| (self.def(def).role, self.def(def).parameters.len());
+        let has_body = |def: DefRef| self.def(def).body_at < self.def(def).extent.end;
+        let alike = || namesakes.iter().copied().filter(|other| *other != one && shape(*other) == shape(one));
+        match alike().collect::<Vec<_>>()[..] {
+            // An alias may spell a parameter's type in another way.
+            [only] if has_body(only) != has_body(one) => vec![only],
+            _ => alike().filter(|other| self.overrides(one, *other)).collect(),
+        }
     }
 
     fn score(&mut self, target: Value, Arguments { caller, list }: Arguments) -> Option<i32> {

@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashSet;
 use sightline_bus::checkpoint;
 use sightline_proto::graph::{Counted, Mention, Problem};
-use sightline_syntax::facts::{Expr, NodeKind, PassageKind, Role, Traits, is_test_path};
+use sightline_syntax::facts::{EdgeKind, Expr, NodeKind, PassageKind, Role, Traits, is_test_path};
 use sightline_syntax::nature;
 pub use vocabulary::Vocabulary;
 pub use words::{Lines, is_word, occurrences};
@@ -20,7 +20,7 @@ use crate::impact::overrides_library;
 use crate::index::Index;
 use crate::link::SourceFile;
 use crate::live::Live;
-use crate::model::{Evidence, Form, Node, Origin, View};
+use crate::model::{Evidence, Form, Node, Origin, Side, View};
 use crate::{GraphService, Result};
 
 /// A word to look for.
@@ -63,6 +63,8 @@ impl Sought {
 /// Where an occurrence stands, the likeliest to be a real use first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
+    /// Where the same thing is declared again, or defined.
+    Declaration,
     Code,
     Template,
     String,
@@ -98,6 +100,9 @@ pub fn judge(index: &Index, path: &str, sought: &Sought, offset: u32) -> Verdict
     match (node, form) {
         (None, _) => Verdict::Mention(Kind::Code),
         (Some(node), Some(form)) if node.may_be_meant(file, form) => Verdict::Mention(Kind::Code),
+        (Some(node), None) if file.is_some_and(|file| redeclares(index, file, offset, node)) => {
+            Verdict::Mention(Kind::Declaration)
+        }
         // Another language may get a field's name through JSON.
         (Some(node), form)
             if is_foreign(node) && (sought.travels || node.kind == NodeKind::Field && form == Some(Form::Member)) =>
@@ -140,6 +145,18 @@ fn is_filled_in(text: &str, offset: usize) -> bool {
     let near = &text[text.floor_char_boundary(offset.saturating_sub(200))..offset];
     let line = near.rsplit('\n').next().unwrap_or(near);
     ["{{", "{%", "${", "*{", "<%", "@", "={", " th:", " v-", " :"].iter().any(|mark| line.contains(mark))
+}
+
+/// Whether `offset` is in the header of another declaration of `node`, or of its definition.
+fn redeclares(index: &Index, file: &SourceFile, offset: u32, node: &Node) -> bool {
+    let view = View { graph: &index.graph, evidence: &Evidence::default() };
+    let is_there = |other: &Node| {
+        other.path() == file.path && other.def().is_some_and(|def| (def.extent.start..def.body_at).contains(&offset))
+    };
+    let sites = file.semantics.declares_apart.then(|| view.sites(node.key, Side::In)).into_iter().flatten();
+    let mut others =
+        sites.filter(|site| site.kind == EdgeKind::Redeclares).filter_map(|site| view.graph.node(site.other));
+    others.any(is_there)
 }
 
 fn kind_of_text(path: &str) -> Kind {

@@ -37,11 +37,11 @@ impl Runners {
 }
 
 /// None if they are so many that the whole suite had better run.
-fn few<'a>(names: impl Iterator<Item = &'a str>) -> Option<Vec<&'a str>> {
+pub fn few<'a>(names: impl Iterator<Item = &'a str>) -> Option<Vec<&'a str>> {
     Some(Vec::from_iter(names.collect::<BTreeSet<_>>())).filter(|names| names.len() <= MAX_SELECTORS)
 }
 
-fn classes<'a>(tests: &[Test<'a>]) -> Option<Vec<&'a str>> {
+pub fn classes<'a>(tests: &[Test<'a>]) -> Option<Vec<&'a str>> {
     few(tests.iter().map(|test| if test.names.len() > 1 { test.names[0] } else { stem(test.file) }))
 }
 

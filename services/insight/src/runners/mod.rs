@@ -1,8 +1,11 @@
 //! Shell commands that run some tests with the project's own runner. They are printed, and never run.
 
+mod cmake;
 mod compiled;
 mod javascript;
+mod php;
 mod python;
+mod ruby;
 mod suites;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,8 +17,9 @@ use sightline_syntax::paths::{self, file_name};
 /// Past this many, a command names files in place of tests, and folders in place of files.
 const MAX_SELECTORS: usize = 30;
 
-const BUILD_FILES: &str = "Cargo.toml build.gradle build.gradle.kts conftest.py go.mod gradlew manage.py mvnw \
-    package.json pom.xml pyproject.toml pytest.ini requirements-dev.txt requirements.txt setup.cfg setup.py tox.ini";
+const BUILD_FILES: &str = "CMakeLists.txt Cargo.toml Gemfile build.gradle build.gradle.kts composer.json conftest.py \
+    go.mod gradlew manage.py mvnw package.json pom.xml pyproject.toml pytest.ini requirements-dev.txt requirements.txt \
+    setup.cfg setup.py tox.ini";
 
 /// The text of each file that tells how a part of the source is built, by path.
 #[derive(Default)]
@@ -44,6 +48,12 @@ enum Style {
     Maven,
     Gradle,
     Dotnet,
+    Phpunit,
+    Minitest,
+    /// With the names of single tests, if CMake discovers them.
+    Ctest {
+        knows_tests: bool,
+    },
 }
 
 struct Test<'a> {
@@ -79,6 +89,9 @@ impl Runner {
             Style::Maven => compiled::maven_arguments(tests),
             Style::Gradle => compiled::gradle_arguments(tests),
             Style::Dotnet => compiled::dotnet_arguments(tests),
+            Style::Phpunit => php::arguments(tests),
+            Style::Minitest => ruby::minitest_arguments(tests),
+            Style::Ctest { knows_tests } => cmake::arguments(tests).filter(|_| knows_tests).unwrap_or_default(),
         }
     }
 }
@@ -142,6 +155,9 @@ impl Runners {
                 .map(|(folder, _)| Runner::new(folder, "cargo test", Style::Cargo)),
             "java" | "kt" => self.maven(&test.file).or_else(|| self.gradle(&test.file)),
             "cs" => self.dotnet(&test.file),
+            "php" => self.php(&test.file),
+            "rb" => self.ruby(&test.file),
+            "c" | "cc" | "cpp" | "cxx" => self.cmake(&test.file),
             _ => None,
         }
     }
@@ -210,6 +226,25 @@ mod tests {
                 &[("T/T.csproj", "")],
                 "T/FeeTests.cs::FeeTests::Late",
                 "T$ dotnet test T.csproj --filter 'FullyQualifiedName~FeeTests'",
+            ),
+            (
+                &[("composer.json", "")],
+                "tests/FeeTest.php::FeeTest::testLate",
+                ".$ vendor/bin/phpunit --filter FeeTest",
+            ),
+            (&[("composer.json", r#""pestphp/pest""#)], "tests/Fee.php::late", ".$ vendor/bin/pest tests/Fee.php"),
+            (&[("Gemfile", "")], "spec/fee_spec.rb::Fee::late", ".$ bundle exec rspec spec/fee_spec.rb"),
+            (&[("Gemfile", "gem 'rails'")], "test/fee_test.rb::FeeTest::late", ".$ bin/rails test test/fee_test.rb"),
+            (
+                &[("Gemfile", "")],
+                "test/fee_test.rb::FeeTest::test_late",
+                ".$ bundle exec ruby -Ilib -Itest -e 'ARGV.each { require File.expand_path(_1) }' test/fee_test.rb",
+            ),
+            (&[("CMakeLists.txt", "")], "fee_test.cc::Fee::Late", ".$ ctest --test-dir build"),
+            (
+                &[("CMakeLists.txt", ""), ("t/CMakeLists.txt", "gtest_discover_tests(t)")],
+                "t/fee_test.cc::Fee::Late",
+                ".$ ctest --test-dir build -R Fee.Late",
             ),
         ] {
             assert_eq!(commands(files, &[id]), [expected]);

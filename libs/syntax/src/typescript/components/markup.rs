@@ -89,8 +89,11 @@ fn tag(text: &str, braces: Braces) -> (Tag<'_>, &str) {
             return (tag, rest.get(1..).unwrap_or(rest));
         }
         let (name, after) = rest.split_at(until(rest, braces, |letter| is_end(letter) || letter == '='));
-        let mut attribute =
-            if name.starts_with('{') { Attribute { name: "", value: Some(name) } } else { Attribute { name, value: None } };
+        let mut attribute = if name.starts_with('{') {
+            Attribute { name: "", value: Some(name) }
+        } else {
+            Attribute { name, value: None }
+        };
         rest = after;
         if let Some(value) = after.trim_start().strip_prefix('=').map(str::trim_start) {
             let quote = value.chars().next().filter(|first| matches!(first, '"' | '\''));

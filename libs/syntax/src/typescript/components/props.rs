@@ -6,7 +6,13 @@ use crate::typescript::{declarations, unquoted};
 use crate::walk::{UNKNOWN, Walker};
 
 /// Gives an instance of the class whose members `body` declares.
-pub fn class(walker: &mut Walker, node: Node, name: &str, bases: Vec<ExprId>, body: impl FnOnce(&mut Walker)) -> ExprId {
+pub fn class(
+    walker: &mut Walker,
+    node: Node,
+    name: &str,
+    bases: Vec<ExprId>,
+    body: impl FnOnce(&mut Walker),
+) -> ExprId {
     let class = walker.class(node, name, Traits::default(), |_| bases, body);
     walker.instance(class, Vec::new())
 }
@@ -19,7 +25,8 @@ pub fn listed(walker: &mut Walker, list: Node) -> ExprId {
         }
         for entry in list.children().filter(|it| !matches!(it.kind(), "rest_pattern" | "spread_element")) {
             let written = entry.field("value").filter(|_| entry.is("pair"));
-            let value = written.map_or(UNKNOWN, |written| walker.privately(|walker| declared_at_run_time(walker, written)));
+            let value =
+                written.map_or(UNKNOWN, |written| walker.privately(|walker| declared_at_run_time(walker, written)));
             field(walker, entry, unquoted(entry.field("key").or(entry.field("left")).unwrap_or(entry)), value);
         }
     })

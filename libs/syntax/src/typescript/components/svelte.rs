@@ -65,7 +65,8 @@ fn is_reactive_declaration(walker: &mut Walker, statement: Node) -> bool {
     let Some(name) = assignment.field("left").filter(|it| it.is("identifier") && !it.text().starts_with('$')) else {
         return false;
     };
-    let is_prop = walker.facts.facts().defs.iter().any(|def| def.kind == NodeKind::Field && walker.text(def.name) == name.text());
+    let is_prop =
+        walker.facts.facts().defs.iter().any(|def| def.kind == NodeKind::Field && walker.text(def.name) == name.text());
     if is_prop || walker.bound_in(walker.here.scope, name.text()).is_some() {
         return false;
     }
@@ -105,7 +106,11 @@ fn template(walker: &mut Walker, root: Node) {
         let closed = match token {
             Token::Open(tag) => {
                 element(walker, root, &tag);
-                if tag.is_void { walker.here = outer } else { open.push((tag.name, outer)) }
+                if tag.is_void {
+                    walker.here = outer
+                } else {
+                    open.push((tag.name, outer))
+                }
                 continue;
             }
             Token::Close(name) => name,

@@ -33,17 +33,11 @@ pub fn file(walker: &mut Walker, root: Node) {
     let call = setup.iter().flat_map(|it| it.descendants()).find(|it| it.field_text("function") == "defineProps");
     let written = call.and_then(|call| call.inside("type_arguments").chain(call.inside("arguments")).next());
     given = written.filter(|it| is_list(*it)).map(|list| props::listed(walker, list)).or(given);
-    let props = walker.facts.reserve();
+    let named = written.filter(|it| given.is_none() && it.kind().contains("type"));
+    let props = given.unwrap_or_else(|| walker.quietly(|walker| walker.type_in(named)));
     component(walker, root, &[instance.unwrap_or(props), props], |walker| {
-        let given = given.unwrap_or_else(|| match written {
-            Some(written) if written.kind().contains("type") => walker.read_type(written),
-            other => {
-                walker.optional(other, UNKNOWN);
-                UNKNOWN
-            }
-        });
-        let branches = walker.list(vec![given]);
-        walker.facts.fill(props, Expr::Union(branches));
+        walker.type_in(named);
+        walker.optional(written.filter(|_| given.is_none() && named.is_none()), UNKNOWN);
         walker.bind(PROPS, props, Strength::Declared);
         hooks.into_iter().for_each(|hook| _ = walker.site(SiteKind::Use, hook, root));
         setup.into_iter().for_each(|statement| _ = walker.walk(statement));

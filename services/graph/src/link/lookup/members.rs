@@ -141,9 +141,9 @@ impl<'p> Evaluator<'p> {
         let getter = is_property.then(|| self.rules(asker).getter(name))??;
         let methods = self.methods(receiver, &getter)?.into_iter();
         let is_getter = |method: &Value| {
-            method.callable().is_some_and(|it| {
-                self.def(it).parameters.is_empty() && !self.semantics(it.file).getters_are_properties
-            })
+            method
+                .callable()
+                .is_some_and(|it| self.def(it).parameters.is_empty() && !self.semantics(it.file).getters_are_properties)
         };
         methods.filter(is_getter).collect::<Values>().any()
     }
@@ -354,7 +354,8 @@ impl<'p> Evaluator<'p> {
                 let wanted = self.evaluate(Context::of(file), extension.target);
                 let takes_any = wanted[..] == [Value::Unknown] && !matches!(owner, Value::Unknown | Value::Nothing);
                 // One that no class holds is imported by its own name.
-                let named = if facts.def(holder.def).role == Role::File { DefRef { file, def: method } } else { holder };
+                let named =
+                    if facts.def(holder.def).role == Role::File { DefRef { file, def: method } } else { holder };
                 if (takes_any || self.fit(asker, &owner.into(), &wanted) > UNSURE) && self.sees(asker, named) {
                     found.add(Value::Method(DefRef { file, def: method }, Receiver::Class(holder)));
                 }

@@ -122,6 +122,7 @@ impl Linker<'_> {
     pub(super) fn gap(&self, site: &Site, callee: ExprId) -> Gap {
         let facts = self.facts;
         let (kind, name) = match facts.expr(callee) {
+            Expr::Otherwise { first, .. } => return self.gap(site, first),
             Expr::Member { name, .. } if site.kind == SiteKind::Reflection => (GapKind::Reflection, facts.text(name)),
             _ if site.kind == SiteKind::Reflection => (GapKind::Reflection, DYNAMIC),
             Expr::Member { of, name, .. } if matches!(facts.expr(of), Expr::Super(_)) => {

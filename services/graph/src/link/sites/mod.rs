@@ -172,11 +172,10 @@ impl<'p> Linker<'p> {
             SiteKind::To(kind @ (EdgeKind::Imports | EdgeKind::UsesAppInstance)) => {
                 self.import(origin, kind, site.expr, &found)
             }
-            SiteKind::To(kind @ EdgeKind::Declares) => {
-                for other in found.iter().filter_map(|it| self.evaluator.declaration(*it)).collect::<Vec<_>>() {
-                    if other != origin.owner && self.evaluator.are_one(origin.owner, other) {
-                        self.edge(Origin::new(origin.owner, site.line), kind, other);
-                    }
+            SiteKind::To(kind @ EdgeKind::Redeclares) => {
+                let namesakes: Vec<DefRef> = found.iter().filter_map(|it| self.evaluator.declaration(*it)).collect();
+                for other in self.evaluator.redeclarations(origin.owner, &namesakes) {
+                    self.edge(Origin::new(origin.owner, site.line), kind, other);
                 }
             }
             SiteKind::To(kind) => {
