@@ -106,7 +106,7 @@ pub const ROUTER_MAKERS: &str = "APIRouter Blueprint Default DefaultRouter FastA
     NewServeMux Router SimpleRouter express fastify path re_path url";
 pub const PREFIX_KEYS: &str = "prefix url_prefix";
 /// Calls that give a router below the prefix in their first argument.
-pub const GROUPS: &str = "Group MapGroup PathPrefix Route basePath resource route scope";
+pub const GROUPS: &str = "Group MapGroup Namespace PathPrefix Route basePath namespace resource route scope";
 /// Members that give the router which they are taken from.
 pub const SAME_ROUTER: &str =
     "Subrouter Use With all configure layer merge nest route_layer routes service urls use with_state wrap";
@@ -133,6 +133,8 @@ pub const FORMATTERS: &str = "Format Sprintf format formatted";
 /// Calls that give the text of their receiver or first argument, near enough.
 pub const SAME_TEXT: &str = "Queue String TrimRight TrimSuffix URI URL Uri as_str create encodeURI into rstrip str strip toString to_owned to_string trim";
 pub const PATH_JOINERS: &str = "JoinPath joinURL urljoin urlJoin";
+/// Modules whose `join` puts slashes between its arguments.
+pub const PATH_MODULES: &str = "path posix posixpath";
 
 /// How generators name what belongs to a gRPC service.
 pub const CLIENT_ENDS: &str = "BlockingStub FutureStub CoroutineStub Stub Client Grpc";

@@ -47,7 +47,9 @@ impl<'a> Surveyor<'a> {
     /// The project's own files at the other end of a node's edges.
     fn files_on(&self, side: Side, node: NodeKey) -> impl Iterator<Item = &'a str> {
         let sites = self.view.sites(node, side);
-        let uses = sites.filter(|site| site.kind != EdgeKind::Contains && site.resolution != Resolution::Argument);
+        // A handler's edge leads to its route, though it is the route that uses the handler.
+        let is_use = |kind| !matches!(kind, EdgeKind::Contains | EdgeKind::Handles | EdgeKind::Guards);
+        let uses = sites.filter(move |site| is_use(site.kind) && site.resolution != Resolution::Argument);
         let remote = across::parties(self.view, node, side).map(|(_, party)| party);
         (uses.filter_map(|site| self.view.graph.node(site.other)).chain(remote).map(Node::path))
             .filter(|path| self.own.contains_key(path))

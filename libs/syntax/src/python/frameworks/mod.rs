@@ -101,6 +101,7 @@ pub fn class(walker: &mut Walker, name: &str, bases: &[&str], header: Node, deco
     }
     finish_model(walker, name, header);
     rest::view_set(walker, bases);
+    rest::resource(walker, bases, decorators);
     settings::class(walker, bases, header);
     if walker.owner().kind == NodeKind::Model {
         walker.facts.set(super::rules::MODEL, name);

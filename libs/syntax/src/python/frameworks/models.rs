@@ -69,10 +69,10 @@ pub fn finish_model(walker: &mut Walker, class: &str, node: Node) {
         })
     };
     let maps_all = node.field("superclasses").is_some_and(|header| is_set("table", header)).then_some(Naming::Same);
-    let has_no_table = node
-        .inside("body")
-        .filter(|it| it.field_text("name") == "Meta")
-        .any(|meta| is_set("abstract", meta) || is_set("proxy", meta));
+    let mut metas = node.inside("body").filter(|it| it.field_text("name") == "Meta");
+    // A subclass with no key of its own lives in the table of its base.
+    let shares_table = node.text().contains("polymorphic_identity") && !is_set("primary_key", node);
+    let has_no_table = shares_table || metas.any(|meta| is_set("abstract", meta) || is_set("proxy", meta));
     if let Some(table) = frameworks(walker).tables.remove(&model) {
         columns.iter().for_each(|(column, line)| _ = walker.facts.column(&table, column, *line));
         walker.facts.maps_table(model, &table, maps_all);

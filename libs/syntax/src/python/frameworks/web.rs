@@ -111,16 +111,23 @@ pub fn web_call(walker: &mut Walker, call: &Call) {
                 }
             }
         }
-        "include_router" | "register_blueprint" => {
+        "include_router" | "register_blueprint" | "add_namespace" => {
             walker.facts.import_endpoints(first, line);
-            let given = call.value(usize::MAX, &["prefix", "url_prefix"]);
+            let given = call.value(1, &["prefix", "url_prefix", "path"]);
             // Flask's takes the place of the blueprint's own.
-            let (prefix, replaces) = (
-                given.unwrap_or_else(|| walker.facts.literal("")),
-                given.is_some() && call.name == "register_blueprint",
-            );
+            let (prefix, replaces) =
+                (given.unwrap_or_else(|| walker.facts.literal("")), given.is_some() && call.name != "include_router");
             let mount = States::Mount { parent: call.object(walker), prefix, child: first, replaces };
             walker.facts.state(DefId::default(), line, mount);
+        }
+        "Api" if call.positional(0).is_some() && library_of(walker, "Api").starts_with("flask_rest") => {
+            walker.facts.mount(first, None, call.whole, line)
+        }
+        "add_resource" => {
+            let router = call.object(walker);
+            for (_, path) in (1..).map_while(|position| call.positional(position)) {
+                walker.facts.mount(router, Some(path), first, line);
+            }
         }
         // Django REST Framework's routers.
         "register"

@@ -1,5 +1,6 @@
 //! Where a value is written. Types hide text and routers, so these are followed back through the code itself.
 
+use sightline_syntax::FileId;
 use sightline_syntax::facts::{Expr, ExprId, Space, Strength};
 
 use super::END;
@@ -22,6 +23,20 @@ impl Evaluator<'_> {
     /// The sources of all that a name or a member may refer to.
     pub fn sources(&mut self, context: Context, named: ExprId) -> Vec<Source> {
         self.look_up(context, named, Space::Value).into_iter().flat_map(|found| self.sources_of(found)).collect()
+    }
+
+    /// What the object literals that `owner` may be, or exports, write under `key`. A key is no declaration.
+    pub fn entries(&mut self, asker: FileId, owner: Value, key: &str) -> Vec<Source> {
+        let Value::Collection(Collection { context, expr, .. }) = owner else {
+            let wholes = self.whole_export(asker, owner).into_iter().filter(|whole| *whole != owner);
+            let inner = |this: &mut Self| wholes.flat_map(|whole| this.entries(asker, whole, key)).collect();
+            return self.within_limits(inner).unwrap_or_default();
+        };
+        let facts = self.facts(context.file);
+        let Expr::Mapping(entries) = facts.expr(expr) else { return Vec::new() };
+        let (pairs, _) = facts.list(entries).as_chunks();
+        let named = pairs.iter().filter(|[name, _]| facts.spelling(name.value()) == Some(key));
+        named.map(|[_, value]| Source::Written(context, value.value())).collect()
     }
 
     pub fn sources_of(&mut self, found: Value) -> Vec<Source> {

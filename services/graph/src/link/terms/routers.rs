@@ -69,6 +69,11 @@ impl Evaluator<'_> {
             {
                 vec![of]
             }
+            Expr::Member { of, name, .. } if self.is_undeclared(context, id) => {
+                let owners = self.evaluate(context, of).into_iter();
+                let entries = owners.flat_map(|owner| self.entries(context.file, owner, facts.text(name))).collect();
+                return self.chase_all(context.file, entries, standing);
+            }
             Expr::Name { .. }
             | Expr::Member { .. }
             | Expr::Import { .. }
@@ -151,7 +156,7 @@ impl Evaluator<'_> {
         if let Some(receiver) = receiver.filter(|_| places.is_empty() && (is_group || is_same)) {
             places = self.chase(context, receiver, standing);
         }
-        let prefix = arguments.first().filter(|_| is_group).map(|first| first.value());
+        let prefix = facts.option(arguments, "path").or(arguments.first().map(|it| it.value())).filter(|_| is_group);
         let prefix =
             prefix.filter(|it| !matches!(facts.expr(*it), Expr::Def(_))).or(facts.option(arguments, rows::PREFIX_KEYS));
         match arguments {

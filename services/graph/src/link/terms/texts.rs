@@ -81,6 +81,9 @@ impl Evaluator<'_> {
 
     fn of_standard_call(&mut self, context: Context, call: ExprId) -> Option<Vec<String>> {
         let (name, receiver, arguments) = parts(self.facts(context.file), call)?;
+        let module = receiver.and_then(|it| self.facts(context.file).last_name(it)).unwrap_or_default();
+        let joins_paths = is_among(rows::PATH_JOINERS, name)
+            || name.eq_ignore_ascii_case("join") && is_among(rows::PATH_MODULES, module);
         let own = receiver.filter(|receiver| self.texts(context, *receiver) != unknown());
         Some(match (own, arguments) {
             (Some(template), _) if is_among(rows::FORMATTERS, name) => self.filled(context, template, arguments),
@@ -89,7 +92,7 @@ impl Evaluator<'_> {
             }
             (Some(text), _) if is_among(rows::SAME_TEXT, name) => self.texts(context, text),
             (None, [text, ..]) if is_among(rows::SAME_TEXT, name) => self.texts(context, text.value()),
-            (None, [first, rest @ ..]) if is_among(rows::PATH_JOINERS, name) => {
+            (None, [first, rest @ ..]) if joins_paths => {
                 let first = self.texts(context, first.value());
                 rest.iter().fold(first, |start, next| joined(&start, "/", &self.texts(context, next.value())))
             }
