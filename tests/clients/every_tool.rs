@@ -84,7 +84,7 @@ async fn every_tool_fits_and_gives_the_way_on() {
         let [call, last_words] = *line.split(" => ").collect::<Vec<_>>() else { panic!("{line}") };
         let [size, tool, arguments] = *call.splitn(3, ' ').collect::<Vec<_>>() else { panic!("{line}") };
         let pages = pages(&client, tool, serde_json::from_str(arguments).unwrap()).await;
-        assert!(size == "any" || pages.len() > 1, "{tool} was not large enough to need pages");
+        assert!(size == "any" || pages.len() > 1, "{call:.99} was not large enough to need pages");
         let all = pages.concat().concat();
         assert!(all.contains(last_words), "{tool} never says {last_words}: {all:.1500}");
         if call.contains("ingest_artifacts") {

@@ -45,7 +45,9 @@ async fn a_linza_sidecar_is_imported_once_and_moves_to_postgres_whole() {
     assert!(team.fail(&["workspace", "import", "/dev/null"]).contains("not a file from"));
     let server = team.serve(&[]).await;
     let client = server.mcp().await;
-    assert_eq!(act(&client, "history", json!({ "limit": 100 })).await["entries"], history["entries"]);
+    // The team's workspace names its sources itself.
+    let moved = history["entries"].to_string().replace(r#""source":"project""#, r#""source":"""#);
+    assert_eq!(act(&client, "history", json!({ "limit": 100 })).await["entries"].to_string(), moved);
     assert_eq!(column(&recall(&client, "flour").await, "review_status"), ["approved", "approved", "unreviewed"]);
 }
 

@@ -21,7 +21,7 @@ const NEAREST_IN_NOTES: [f32; 3] = [1.0, 0.0, 0.0];
 /// What each further chunk of a file keeps of its score.
 const REPEAT_DISCOUNT: f32 = 0.7;
 /// What a file keeps if a better hit has the same content.
-const COPY_DISCOUNT: f32 = 0.4;
+const COPY_DISCOUNT: f32 = 0.3;
 /// How many more files are looked at, to take the place of copies.
 const MAX_COPIES: usize = 50;
 /// A question about code is after the code that does the work. It keeps this much more of what is no primary code, and

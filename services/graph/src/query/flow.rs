@@ -126,7 +126,9 @@ fn extend_down<'a>(view: View<'a>, steps: &mut Vec<&'a Node>, scores: &Scores) {
         let near = callees(last).map(|callee| vec![callee]);
         let far = callees(last).flat_map(|callee| callees(callee).map(move |further| vec![callee, further]));
         let worth = |way: &Vec<&Node>| {
-            way.last().and_then(|end| scores.get(&end.key)).map_or(0.0, |score| score / way.len() as f32)
+            // The handler of a request does its work, however faintly it matches.
+            let least = if is_entry(way[0]) { LEAST_SHARE_DOWN } else { 0.0 };
+            way.last().and_then(|end| scores.get(&end.key)).map_or(0.0, |score| least.max(score / way.len() as f32))
         };
         let best =
             near.chain(far).filter(|way| worth(way) >= LEAST_SHARE_DOWN).max_by(|a, b| worth(a).total_cmp(&worth(b)));

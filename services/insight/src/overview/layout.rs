@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 use sightline_documents::{extension, file_name, file_stem};
 use sightline_proto::graph::Landmark;
+use sightline_syntax::language_of;
 use sightline_syntax::nature::Standing;
 
 /// Words in a note's path, the most telling first.
@@ -41,7 +42,7 @@ fn place(name: &str, file: &str) -> Landmark {
 
 impl Layout {
     pub fn inside<'a>(&'a self, folder: &'a str) -> impl Iterator<Item = &'a str> {
-        self.paths.iter().map(String::as_str).filter(move |path| path.starts_with(folder))
+        self.paths.range(folder.to_owned()..).map(String::as_str).take_while(move |path| path.starts_with(folder))
     }
 
     fn texts_inside<'a>(&'a self, folder: &'a str) -> impl Iterator<Item = (&'a String, &'a String)> {
@@ -93,11 +94,13 @@ impl Layout {
 
     /// Notes on the design and on how to work here, then the READMEs of the parts.
     pub fn key_notes<'a>(&'a self, folder: &'a str) -> Vec<&'a str> {
-        let rank = |path: &str| {
+        let rank = |path: &'a str| {
             let lower = path.to_lowercase();
             let words: Vec<&str> = lower.split(|letter: char| !letter.is_alphabetic()).collect();
             let telling = KEY_NOTES.iter().position(|word| words.contains(word));
-            telling.or((is_readme(path) && Standing::of(path, "") == Standing::Primary).then_some(KEY_NOTES.len()))
+            let is_beside_code = || self.inside(folder_of(path)).any(|other| language_of(other).is_some());
+            let is_of_part = is_readme(path) && Standing::of(path, "") == Standing::Primary && is_beside_code();
+            telling.or(is_of_part.then_some(KEY_NOTES.len()))
         };
         let is_note = |path: &&str| ["md", "mdx", "rst", "adoc"].contains(&&*extension(path));
         let notes = self.inside(folder).filter(is_note).filter(|path| Standing::of(path, "") != Standing::Generated);
