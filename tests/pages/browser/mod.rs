@@ -116,13 +116,7 @@ async fn remember(server: &Server, statements: impl Iterator<Item = String>, app
 async fn try_forms(nats: Option<&Nats>) {
     let world = World::start(nats).await;
     let decision = |till| format!("Decision: till number {till} is counted every evening at closing.");
-    let statements = (0..60).map(|pair| {
-        [decision(2 * pair), decision(2 * pair + 1)].join(
-            "
-
-",
-        )
-    });
+    let statements = (0..60).map(|pair| format!("{}\n\n{}", decision(2 * pair), decision(2 * pair + 1)));
     remember(&world.gateways[0], statements, 70).await;
     world.run("forms.cjs").await;
 }
