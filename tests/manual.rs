@@ -1,6 +1,7 @@
 //! The README's commands and their output, and the links of the manual.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use sightline_documents::markdown::Note;
 
@@ -23,16 +24,21 @@ fn blocks(text: &str) -> Vec<(&str, Vec<&str>)> {
         .collect()
 }
 
+/// `excerpt` may leave lines out, and `…` stands for some.
+fn assert_shows(printed: &str, excerpt: &[&str]) {
+    let mut output = printed.lines();
+    for line in excerpt.iter().filter(|line| **line != "…") {
+        assert!(output.any(|printed| printed == *line), "{line}\nis not in, or is out of order in,\n{printed}");
+    }
+}
+
 #[tokio::test]
 async fn the_readmes_commands_run_and_print_what_it_shows() {
     let (readme, sandbox) = (read(&root().join("README.md")), Sandbox::new(&[("a.py", "def main(): ...\n")]));
     let (mut printed, mut excerpts) = (String::new(), 0);
-    for (language, lines) in blocks(&readme) {
+    for (language, lines) in blocks(&readme).into_iter().filter(|(language, _)| *language != "console") {
         if language == "text" {
-            let mut output = printed.lines();
-            for line in lines.iter().filter(|line| **line != "…") {
-                assert!(output.any(|printed| printed == *line), "{line}\nis not in, or is out of order in,\n{printed}");
-            }
+            assert_shows(&printed, &lines);
             excerpts += 1;
             continue;
         }
@@ -55,6 +61,22 @@ async fn the_readmes_commands_run_and_print_what_it_shows() {
         }
     }
     assert!(excerpts > 0, "the README shows no output");
+}
+
+#[test]
+#[ignore = "needs HEALTHCHECKS to name a checkout of healthchecks/healthchecks at the README's commit"]
+fn the_readmes_real_application_answers_as_shown() {
+    let checkout = std::env::var("HEALTHCHECKS").expect("HEALTHCHECKS names a checkout");
+    let (readme, sandbox) = (read(&root().join("README.md")), Sandbox::new(&[]));
+    let (_, session) = blocks(&readme).into_iter().find(|(language, _)| *language == "console").unwrap();
+    for exchange in session.chunk_by(|_, next| !next.starts_with("$ ")) {
+        let words: Vec<&str> = exchange[0].split_whitespace().collect();
+        let output = match &words[..] {
+            ["$", "sightline", arguments @ ..] => sandbox.command(arguments).current_dir(&checkout).output(),
+            _ => Command::new("sh").args(["-c", &exchange[0][2..]]).current_dir(&checkout).output(),
+        };
+        assert_shows(String::from_utf8(output.unwrap().stdout).unwrap().trim(), &exchange[1..]);
+    }
 }
 
 #[test]
