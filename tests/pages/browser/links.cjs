@@ -34,6 +34,19 @@ run({
     await see("h1", "customer_id");
   },
 
+  async "a model's table is defined at the line of its class"({ open, see }) {
+    await open("/ui/symbol?id=table:tills");
+    await see("#definition #line", "class Till(");
+    await see("#declared-by .line", "class Till(");
+  },
+
+  async "in a narrow window a picture opens at its subject"({ page, open }) {
+    await page.setViewportSize({ width: 390, height: 700 });
+    await open("/ui/symbol?id=load_receipt");
+    const box = await page.locator(".node.seed").boundingBox();
+    assert.ok(box.x >= 0 && box.x + box.width <= 390, JSON.stringify(box));
+  },
+
   async "a field, a constant and a route have their users"({ open, see, follow, isInView }) {
     await open("/ui/symbol?id=Alarm.muted");
     await see("#written-by .line", "self.muted = True");

@@ -27,6 +27,15 @@ class Alarm:
 def ping(): ...
 ";
 
+const TILL: &str = "from django.db import models
+
+class Till(models.Model):
+    number = models.IntegerField()
+
+    class Meta:
+        db_table = 'tills'
+";
+
 const GUIDE: &str = "# Guide
 
 `load_receipt()` prints it. See [[Cold oven|the oven]] and [the retries](../alarm.py#L1).
@@ -136,6 +145,7 @@ async fn try_links(nats: Option<&Nats>) {
         ("docs/guide.md", GUIDE),
         ("docs/damaged.pdf", "%PDF-1.4\nand then nothing"),
         ("long.py", &long),
+        ("tills/models.py", TILL),
         ("mail/send.py", &notifiers(480, "mail")),
         ("sms/send.py", &notifiers(11, "sms")),
         ("coins.py", "def round_price(cents):\n    return cents\n"),

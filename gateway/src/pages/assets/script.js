@@ -148,6 +148,12 @@ document.addEventListener("DOMContentLoaded", () => {
   // After this, Back and a reload ask for the page, and do not send its form again.
   history.replaceState(null, "", location.href);
   if (!location.hash) document.getElementById("line")?.scrollIntoView({ block: "nearest" });
+  // In a narrow window, a picture opens at its subject.
+  for (const diagram of all(".diagram")) {
+    const seed = diagram.querySelector(".seed")?.getBoundingClientRect();
+    const frame = diagram.getBoundingClientRect();
+    if (seed) diagram.scrollLeft = (seed.left + seed.right - frame.left - frame.right) / 2;
+  }
   const live = document.getElementById("live");
   if (live) keepLive(Number(live.dataset.refresh));
   const chosen = document.querySelector(".queue [aria-current]");

@@ -9,12 +9,12 @@ use axum::response::Response;
 use maud::{Markup, html};
 use sightline_proto::catalog::{self, Paste, PasteId};
 use sightline_proto::graph::{self, LookUpRequest};
-use sightline_proto::insight::{self, ImpactReport, ImpactRequest};
+use sightline_proto::insight::{self, Entry, ImpactReport, ImpactRequest};
 use sightline_syntax::facts::ContractKind;
 
 use super::submission::{NotDone, Submission};
 use super::view::layout::{self, Section};
-use super::view::parts;
+use super::view::{parts, uses};
 use super::visit::Visit;
 use super::{Result, candidates};
 
@@ -33,6 +33,15 @@ struct Answer<'a> {
 impl Answer<'_> {
     fn url(&self, source: &str, id: &str) -> Option<String> {
         (source != self.report.source_name || !self.absent.contains(id)).then(|| self.visit.symbol_url(source, id))
+    }
+
+    /// How `entry` was reached. A route's id does not hold its address, so that comes from the report.
+    fn reason(&self, entry: &Entry) -> String {
+        let route = self.report.endpoints.iter().find(|route| route.id == entry.from);
+        match (route, entry.via.strip_suffix(&entry.from)) {
+            (Some(route), Some(verb)) => format!("{verb}{}", route.name),
+            _ => uses::reason(entry),
+        }
     }
 }
 

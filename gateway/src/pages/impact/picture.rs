@@ -8,7 +8,6 @@ use sightline_proto::insight::Entry;
 use super::Answer;
 use crate::pages::view::diagram::{Diagram, Node, Place, tone_of};
 use crate::pages::view::parts::{count, name_in, number, place, qualified};
-use crate::pages::view::uses::reason;
 
 const LAYER_NODES: usize = 8;
 /// Of routes, of tests and of tables.
@@ -52,7 +51,7 @@ impl<'a> Picture<'a> {
                 true => format!("{} · {}", place(&entry.file, 0), entry.via),
                 false => place(&entry.file, entry.line),
             },
-            about: format!("{} {}\n{}", name_in(&entry.id), reason(entry), place(&entry.file, entry.line)),
+            about: format!("{} {}\n{}", name_in(&entry.id), self.answer.reason(entry), place(&entry.file, entry.line)),
             url: self.answer.url(&entry.source_name, &entry.id),
             tone,
         }
@@ -134,7 +133,7 @@ pub fn draw(answer: &Answer) -> Markup {
     let tables = report.tables.iter().map(|table| {
         let (id, detail) = (
             format!("table:{}", table.name),
-            format!("table · {} read, {} write", table.read_by.len(), table.written_by.len()),
+            format!("read by {}, written by {}", table.read_by.len(), table.written_by.len()),
         );
         let node = Node {
             label: table.name.clone(),

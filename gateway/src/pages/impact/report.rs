@@ -32,7 +32,7 @@ fn findings(answer: &Answer) -> Markup {
         let url =
             visit.file_url(finding.source_name.as_deref().unwrap_or(&report.source_name), &finding.file, finding.line);
         html! {
-            span { (parts::prose(&finding.message)) }
+            span { (parts::sentence(&finding.message)) }
             @if let Some(source) = &finding.source_name { span.tag { (source) } }
             span.tag { (finding.rule) }
             a.path.below data-row href=(url) { (place(&finding.file, finding.line)) }
@@ -79,7 +79,7 @@ fn summary(answer: &Answer, is_of_changes: bool) -> Markup {
             }
             @if report.seeds.is_empty() { p { "No declaration has this name, so only its mentions are listed." } } @else { (picture::draw(answer)) }
             p.hint.caveat[report.unresolved_sites > 0 || !report.unread.is_empty()] {
-                @if report.unresolved_sites > 0 { "This is a lower bound: these names are on " (count(report.unresolved_sites, "unresolved site")) ". " }
+                @if report.unresolved_sites > 0 { "This is a lower bound: " (count(report.unresolved_sites, "unresolved site")) " might also reach it. " }
                 @for file in &report.unread { "Not read: " (file.path) " (" (file.reason) "). " }
                 @if report.beyond_depth > 0 {
                     "One step further there are " a href=(visit.varied(HERE, &[("depth", &deeper)])) { (number(report.beyond_depth)) " more" } ". "
@@ -133,7 +133,7 @@ fn lists(answer: &Answer) -> Markup {
     let Answer { visit, report, .. } = answer;
     let source = report.source_name.as_str();
     let entry = |entry: &Entry| {
-        let reason = [Some(uses::reason(entry)), entry.change.clone(), entry.called_by.clone()];
+        let reason = [Some(answer.reason(entry)), entry.change.clone(), entry.called_by.clone()];
         let about: Vec<String> = [place(&entry.file, entry.line)]
             .into_iter()
             .chain(reason.into_iter().flatten())

@@ -75,7 +75,8 @@ async fn body(visit: &Visit) -> Result {
                 None => (parts::empty("No areas yet", "An area forms when several notes share words or link to each other.")),
             }
             p.hint {
-                "Grouped by " (text(&summary["signals"])) ". In no area: " (count(amount(&summary["notes_in_no_domain"]), "note")) "."
+                "Grouped by " (text(&summary["signals"])) "."
+                @if let loose @ 1.. = amount(&summary["notes_in_no_domain"]) { " In no area: " (count(loose, "note")) "." }
                 @if !undrawn.is_empty() { " " a href="#other-areas" { (count(undrawn.len() as u64, "other area")) } " did not fit." }
             }
         }

@@ -95,8 +95,8 @@ fn parts_card(visit: &Visit, report: &OverviewReport) -> Markup {
     drawn.truncate(DRAWN_PARTS);
     let node = |part: &&Part| Node {
         label: label(part),
-        detail: size(part),
-        about: label(part),
+        detail: count(part.files.into(), "file"),
+        about: format!("{}\n{}", label(part), size(part)),
         url: url(part),
         tone: "plain",
     };
@@ -110,14 +110,17 @@ fn parts_card(visit: &Visit, report: &OverviewReport) -> Markup {
         }
     };
     html! {
-        @if report.readme.is_some() || !report.parts.is_empty() || !report.path.is_empty() {
+        @if let Some(readme) = &report.readme {
+            section.card #about {
+                h2 { "What it is" small { a href=(visit.file_url(&report.source_name, &readme.path, 0)) { (readme.path) } } }
+                blockquote { (readme.excerpt) }
+            }
+        }
+        @if !report.parts.is_empty() || !report.path.is_empty() {
             section.card #parts {
                 h2 {
                     @if report.path.is_empty() { "Parts" } @else { "Parts of " (report.path) }
                     @if !report.path.is_empty() { small { a href={ (visit.url(HERE, &[])) "#parts" } { "The whole source" } } }
-                }
-                @if let Some(readme) = &report.readme {
-                    blockquote { (readme.excerpt) " " a.path href=(visit.file_url(&report.source_name, &readme.path, 0)) { (readme.path) } }
                 }
                 @if drawn.len() > 1 {
                     (layers::draw(drawn.iter().map(node).collect(), dependencies(&names, uses), "Parts, each left of those that it uses"))
@@ -134,10 +137,14 @@ fn parts_card(visit: &Visit, report: &OverviewReport) -> Markup {
 
 fn sources_card(visit: &Visit, sources: &[SourceSummary]) -> Markup {
     let node = |source: &SourceSummary| {
-        let calls: Vec<&str> = source.calls.iter().map(|it| &*it.on).collect();
+        let detail = match &source.calls[..] {
+            [] => String::new(),
+            [only] => format!("calls {}", only.on),
+            calls => format!("calls {}", count(calls.len() as u64, "source")),
+        };
         Node {
             label: source.name.clone(),
-            detail: if calls.is_empty() { count(source.files, "file") } else { format!("calls {}", calls.join(", ")) },
+            detail,
             about: source.about.clone().unwrap_or_else(|| source.name.clone()),
             url: Some(visit.url(HERE, &[("source", &source.name)])),
             tone: if source.name == visit.source_name() { "seed" } else { "route" },

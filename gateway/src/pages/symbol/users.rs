@@ -16,7 +16,7 @@ use crate::pages::{Result, file, impact};
 /// The lines shown around a declaration of which only the first line is known.
 const MARGIN: u32 = 5;
 /// How many files are read for the lines that the report gives without their text.
-const QUOTED_FILES: usize = 40;
+const QUOTED_FILES: usize = 200;
 const QUOTED_CHARS: usize = 160;
 
 /// How a line stands to the symbol, in the order in which they are shown.
@@ -59,14 +59,20 @@ fn direct_users(report: &ImpactReport, id: &str) -> Vec<Entry> {
     let all = || report.seeds.iter().chain(&report.endpoints).chain(&report.affected).chain(&report.tests);
     let stand_ins: HashSet<&str> =
         all().filter(|entry| entry.via.starts_with("maps to")).map(|entry| &*entry.id).collect();
+    let is_table = Datum::parse(id).is_some_and(|datum| datum.column.is_none());
     let mut seen = HashSet::new();
     let is_direct = |entry: &Entry| match entry.depth {
         0 => !entry.uses.is_empty() || entry.id != id && !entry.via.is_empty(),
         1 => !entry.uses.is_empty() || !entry.via.starts_with("is served by"),
-        _ => Datum::parse(id).is_some_and(|datum| datum.column.is_none()) && stand_ins.contains(&*entry.from),
+        _ => is_table && stand_ins.contains(&*entry.from),
     };
     let direct = all().filter(|entry| is_direct(entry) && seen.insert((&entry.source_name, &entry.id)));
     let with_a_use = |mut entry: Entry| {
+        // A model stands for its table as a whole, but the graph gives the line of its first field.
+        if is_table && stand_ins.contains(&*entry.id) {
+            entry.uses.clear();
+            entry.sites.clear();
+        }
         if entry.uses.is_empty() {
             let verb = entry.via.strip_suffix(&entry.from).unwrap_or_default().trim().to_owned();
             entry.uses.push(Use { line: entry.line, verb, text: String::new() });
@@ -122,8 +128,9 @@ pub async fn body(visit: &Visit, id: &str, definition: Option<Definition>) -> Re
     quote_lines(visit, &mut users).await;
     let definition = definition.or_else(|| {
         let defining = |verb: &str| users.iter().find(|user| user.via.starts_with(verb));
+        let model = defining("maps to").filter(|model| is_table && model.file == seed.file);
         let mut places =
-            [Some(&seed), defining("declares"), defining("maps to"), defining("provides")].into_iter().flatten();
+            [model, Some(&seed), defining("declares"), defining("maps to"), defining("provides")].into_iter().flatten();
         let entry = places.find(|entry| entry.line > 0)?;
         let line = entry.sites.first().copied().filter(|_| entry.id != seed.id).unwrap_or(entry.line);
         let source = Some(entry.source_name.clone());

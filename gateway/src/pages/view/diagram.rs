@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use maud::{Markup, html};
 
-use super::parts::{clip_end, clip_start};
+use super::parts::{clip_end, clip_middle, clip_start};
 
 /// The width that the picture tries to fill. Narrower windows scale it down.
 const FULL_WIDTH: usize = 1240;
@@ -146,12 +146,14 @@ fn draw_node(node: &Node, key: &str, left: usize, middle: usize, width: usize) -
         Some((class, member)) => (member, clip_end(&format!("in {class}"), letters(66))),
         None => (node.label.as_str(), clip_start(&node.detail, letters(66))),
     };
+    // Routes differ at their start and at their end.
+    let clip = if label.contains(" /") { clip_middle } else { clip_end };
     html! {
         a class={ "node " (node.tone) } href=[&node.url] data-node=(key) {
             title { (node.about) }
             g transform={ "translate(" (left) " " (middle - BOX_HEIGHT / 2) ")" } {
                 rect width=(width) height=(BOX_HEIGHT) rx="8" {}
-                text.label x="12" y=(if detail.is_empty() { 28 } else { 20 }) { (clip_end(label, letters(78))) }
+                text.label x="12" y=(if detail.is_empty() { 28 } else { 20 }) { (clip(label, letters(78))) }
                 text.detail x="12" y="36" { (detail) }
             }
         }

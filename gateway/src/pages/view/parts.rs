@@ -210,6 +210,14 @@ pub fn clip_start(text: &str, most: usize) -> String {
     }
 }
 
+pub fn clip_middle(text: &str, most: usize) -> String {
+    let (length, end) = (text.chars().count(), most * 2 / 5);
+    match length > most {
+        true => clip_end(text, most - end).chars().chain(text.chars().skip(length - end)).collect(),
+        false => text.to_owned(),
+    }
+}
+
 /// An RFC 3339 time, as its distance from now.
 pub fn when(time: &str) -> Markup {
     let Ok(then) = time.parse::<Timestamp>() else { return html! { (time) } };
