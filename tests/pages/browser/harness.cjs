@@ -88,7 +88,7 @@ async function run(flows) {
   });
   const url = await listen(balance);
   for (const [name, flow] of Object.entries(flows)) {
-    const context = await browser.newContext({ colorScheme: "light", viewport: { width: 1280, height: 720 } });
+    const context = await browser.newContext({ colorScheme: "light", reducedMotion: "reduce", viewport: { width: 1280, height: 720 } });
     context.setDefaultTimeout(world.patience);
     const complaints = [];
     const questions = [];
