@@ -80,6 +80,9 @@ function person(page, url) {
 
 // Each flow starts logged in, in a browser profile of its own.
 async function run(flows) {
+  // Node also exits when nothing is left to wait for, which must not pass for success.
+  process.exitCode = 1;
+  let failures = 0;
   assert.ok(process.env.CHROMIUM, "CHROMIUM names no browser; run the tests through scripts/test");
   const browser = await chromium.launch({
     executablePath: process.env.CHROMIUM,
@@ -110,12 +113,12 @@ async function run(flows) {
       console.log("passed:", name);
     } catch (error) {
       console.error("FAILED:", name, error, tab.page.url(), (await tab.page.innerText("body").catch(String)).slice(0, 3000));
-      process.exitCode = 1;
+      failures++;
     }
     await context.close();
   }
   await browser.close();
-  console.log("all flows ran");
+  process.exitCode = failures > 0 ? 1 : 0;
 }
 
 module.exports = { balancer, listen, run, sleep, world };

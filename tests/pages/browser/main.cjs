@@ -44,7 +44,8 @@ run({
     await see(".node.table", "orders");
     await see("#owners", "@shop/backend");
     await click("#notes a", "money-in-cents.md");
-    await see("#line", "floats lost a cent");
+    await see("#line", "orders.total_cents");
+    await see(".note mark", "floats lost a cent");
 
     await type("g", "i");
     await click("summary", "Paste a diff");

@@ -88,15 +88,15 @@ impl World {
             "diff": DIFF,
             "patience": PATIENCE.as_millis() as u64 / 3,
         });
-        let output = tokio::process::Command::new("node")
+        // Its output is the test's own, so a run that is cut off still says how far it came.
+        let status = tokio::process::Command::new("node")
             .arg(format!("{}/tests/pages/browser/{script}", env!("CARGO_MANIFEST_DIR")))
             .env("WORLD", world.to_string())
             .current_dir(self.sandbox.project())
-            .output()
+            .status()
             .await
             .expect("node is installed");
-        let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        assert!(output.status.success() && said.contains("all flows ran"), "{said}");
+        assert!(status.success(), "a flow of {script} failed");
     }
 }
 

@@ -7,7 +7,7 @@ use sightline_proto::insight::Entry;
 
 use super::Answer;
 use crate::pages::view::diagram::{Diagram, Node, Place, tone_of};
-use crate::pages::view::parts::{count, name_in, number, place, qualified};
+use crate::pages::view::parts::{count, number, place, qualified};
 
 const LAYER_NODES: usize = 8;
 /// Of routes, of tests and of tables.
@@ -45,13 +45,14 @@ impl<'a> Picture<'a> {
     }
 
     fn node(&self, entry: &Entry, tone: &'static str) -> Node {
+        let label = qualified(&entry.id, &entry.name, &entry.r#type);
         Node {
-            label: qualified(&entry.id, &entry.name, &entry.r#type),
             detail: match self.answer.absent.contains(&entry.id) {
                 true => format!("{} · {}", place(&entry.file, 0), entry.via),
                 false => place(&entry.file, entry.line),
             },
-            about: format!("{} {}\n{}", name_in(&entry.id), self.answer.reason(entry), place(&entry.file, entry.line)),
+            about: format!("{label} {}\n{}", self.answer.reason(entry), place(&entry.file, entry.line)),
+            label,
             url: self.answer.url(&entry.source_name, &entry.id),
             tone,
         }

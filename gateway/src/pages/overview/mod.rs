@@ -44,7 +44,7 @@ impl Indexing {
 }
 
 pub async fn show(visit: Visit) -> Response {
-    let top = parts::heading("Overview", "What the project is made of, and how fresh its index is.");
+    let top = parts::heading("Overview", "What the source is made of, and how fresh its index is.");
     layout::page(&visit, Section::Overview, "Overview", top, body(&visit).await)
 }
 
