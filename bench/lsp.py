@@ -31,12 +31,12 @@ CASES = {
 class Direct:
     """The least that an LSP client can be."""
 
-    def __init__(self, command: Sequence[str], root: Path) -> None:
+    def __init__(self, command: Sequence[str], root: Path, options: Any = None) -> None:
         pipe = subprocess.PIPE
         self.process = subprocess.Popen(command, cwd=root, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
         self.last_id = 0
         capabilities = {"textDocument": {"hover": {"contentFormat": ["markdown"]}}}
-        options = {"disableAutomaticTypingAcquisition": True, "tsserver": {"useSyntaxServer": "never"}}
+        options = options or {"disableAutomaticTypingAcquisition": True, "tsserver": {"useSyntaxServer": "never"}}
         params = {"rootUri": root.as_uri(), "capabilities": capabilities, "initializationOptions": options}
         self.request("initialize", {"processId": None, **params})
         self.send(method="initialized", params={})
@@ -57,7 +57,7 @@ class Direct:
                 pass
             message = json.loads(self.process.stdout.read(length))
             if "method" not in message:
-                return message["result"]
+                return message.get("result")
             if "id" in message:
                 self.send(id=message["id"], result=None)
 
