@@ -1,6 +1,6 @@
 //! Classes, modules and methods.
 
-use super::{State, constants, macros, schema, views};
+use super::{State, constants, macros, routes, schema, views};
 use crate::facts::{DefId, Expr, ExprId, ExtensionKind, NodeKind, ParameterKind, Role, ScopeId, Strength, Traits};
 use crate::semantics::member;
 use crate::tree::Node;
@@ -14,6 +14,7 @@ pub fn file(walker: &mut Walker, root: Node) {
     walker.facts.wildcard(ScopeId::default(), top);
     walker.here.scope = walker.inner_scope();
     walker.children(root);
+    routes::loose(walker, root);
 }
 
 pub fn visit(walker: &mut Walker, node: Node) -> Option<ExprId> {

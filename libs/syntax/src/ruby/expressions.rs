@@ -223,6 +223,11 @@ fn call(walker: &mut Walker, node: Node, receiver: Option<Node>, method: Node) -
         }
         (Some(object), _) if method.is("argument_list") => walker.facts.member(object, "call"),
         (Some(object), _) => walker.member(object, name),
+        // `Array(items)` is a method, and not the class.
+        (None, _) if name.starts_with(char::is_uppercase) => {
+            let this = this(walker);
+            walker.member(this, name)
+        }
         (None, _) => own_method(walker, name),
     };
     let object = object.unwrap_or_else(|| this(walker));

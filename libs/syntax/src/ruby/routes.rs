@@ -2,7 +2,7 @@
 
 use super::{block_of, named, option, word, words};
 use crate::facts::{ContractKind, EdgeKind, ExprId, Party, Route, SiteKind, join_route, pascal_case};
-use crate::frameworks::rows::METHODS;
+use crate::frameworks::rows::{METHODS, is_among};
 use crate::frameworks::{plural, singular};
 use crate::tree::Node;
 use crate::walk::{UNKNOWN, Walker};
@@ -22,7 +22,7 @@ const MAX_OPTIONAL: usize = 4;
 
 /// What the blocks around a route give it.
 #[derive(Clone, Default)]
-struct Scope {
+struct Scope<'n> {
     path: String,
     /// Such as `admin/`.
     module: String,
@@ -31,11 +31,15 @@ struct Scope {
     name: (String, String),
     /// The paths and the names of the resource's collection, and of one member.
     resource: Option<[(String, String); 2]>,
+    /// The path and the name that the namespaces give, which is all that a shallow resource's members keep.
+    base: (String, String),
+    is_shallow: bool,
+    concerns: &'n [Node<'n>],
 }
 
-impl Scope {
+impl<'n> Scope<'n> {
     /// Inside `collection do` or `member do`.
-    fn on(&self, which: &str) -> Scope {
+    fn on(&self, which: &str) -> Scope<'n> {
         let Some((path, name)) = self.resource.as_ref().map(|both| both[usize::from(which == "member")].clone()) else {
             return self.clone();
         };
@@ -47,11 +51,23 @@ fn joined(parts: &[&str]) -> String {
     parts.iter().filter(|part| !part.is_empty()).copied().collect::<Vec<_>>().join("_")
 }
 
+/// A file of `config/routes`, which `draw :admin` loads, has routes with no block around them.
+pub fn loose(walker: &mut Walker, root: Node) {
+    let is_route = |it: &Node| {
+        let verb = it.field_text("method");
+        it.field("receiver").is_none()
+            && (is_among("namespace scope resources resource", verb) || option(*it, "to").is_some())
+    };
+    root.children().filter(is_route).for_each(|statement| draw(walker, statement, &Scope::default()));
+}
+
 /// Call after walking the call `node`.
 pub fn call(walker: &mut Walker, node: Node, verb: &str) {
     let is_bare = node.field("receiver").is_none();
     if verb == "draw" && node.field_text("receiver").ends_with(".routes") {
-        block_of(node).for_each(|statement| draw(walker, statement, &Scope::default()));
+        let concerns: Vec<Node> = block_of(node).filter(|it| it.field_text("method") == "concern").collect();
+        let scope = Scope { concerns: &concerns, ..Scope::default() };
+        block_of(node).for_each(|statement| draw(walker, statement, &scope));
     } else if let Some(name) = verb.strip_suffix("_path").or(verb.strip_suffix("_url")) {
         if is_bare || node.field_text("receiver").ends_with("url_helpers") {
             walker.facts.party(walker.here.owner, node.line(), ContractKind::Url, Party::Consumes, name);
@@ -82,6 +98,14 @@ fn draw(walker: &mut Walker, node: Node, outer: &Scope) {
         _ if matches!(verb, "root" | "match") || METHODS.contains(&verb) => {
             return route(walker, node, outer).unwrap_or(());
         }
+        "mount" => {
+            let arrow = node.inside("arguments").next().and_then(|it| word(it.field("value")?));
+            if let Some(path) = text("at").or(arrow) {
+                endpoint(walker, node, ["ANY", &join_route(&[&outer.path, path]), ""], ("handler", UNKNOWN));
+            }
+        }
+        "concerns" => share(walker, node.inside("arguments").flat_map(words).collect(), outer),
+        "shallow" => scope.is_shallow = true,
         "member" | "collection" => scope = outer.on(verb),
         "controller" => scope.controller = first.unwrap_or_default().to_owned(),
         "namespace" | "scope" => {
@@ -89,6 +113,9 @@ fn draw(walker: &mut Walker, node: Node, outer: &Scope) {
             scope.path = join_route(&[&outer.path, text("path").or(first).unwrap_or_default()]);
             scope.module.extend(text("module").or(implied).into_iter().flat_map(|module| [module, "/"]));
             scope.name.0 = joined(&[&outer.name.0, text("as").or(implied).unwrap_or_default()]);
+            if outer.resource.is_none() {
+                scope.base = (scope.path.clone(), scope.name.0.clone());
+            }
             scope.controller = text("controller").map_or(scope.controller, str::to_owned);
         }
         // Its routes are served wherever it is used.
@@ -99,13 +126,25 @@ fn draw(walker: &mut Walker, node: Node, outer: &Scope) {
     inner.into_iter().for_each(|statement| draw(walker, statement, &scope));
 }
 
+/// Draws the concerns with these names. Those that they use in turn are left out.
+fn share(walker: &mut Walker, names: Vec<&str>, outer: &Scope) {
+    let scope = Scope { concerns: &[], ..outer.clone() };
+    let used = outer.concerns.iter().filter(|it| named(**it).any(|name| names.contains(&name)));
+    used.flat_map(|it| block_of(*it)).for_each(|statement| draw(walker, statement, &scope));
+}
+
 fn resource(walker: &mut Walker, node: Node, outer: &Scope, name: &str) {
     let (text, is_one) = (|key| option(node, key).and_then(word), node.field_text("method") == "resource");
     let (called, parameter) = (text("as").unwrap_or(name), text("param").unwrap_or("id"));
     let one = if is_one { called.to_owned() } else { singular(called) };
     let all = join_route(&[&outer.path, text("path").unwrap_or(name)]);
-    let below = |parameter: String| if is_one { all.clone() } else { join_route(&[&all, &parameter]) };
-    let each_name = joined(&[&outer.name.0, &one]);
+    let is_shallow = option(node, "shallow").map_or(outer.is_shallow, |it| it.text() == "true");
+    let (path, prefix) =
+        if is_shallow && !is_one { (&outer.base.0, &outer.base.1) } else { (&outer.path, &outer.name.0) };
+    let below = |parameter: String| {
+        if is_one { all.clone() } else { join_route(&[path, text("path").unwrap_or(name), &parameter]) }
+    };
+    let (each_name, new_name) = (joined(&[prefix, &one]), joined(&[&outer.name.0, &one]));
     let all_name = joined(&[&outer.name.0, called, if one == called && !is_one { "index" } else { "" }]);
     let scope = Scope {
         path: below(format!(":{}_{parameter}", singular(name))),
@@ -114,6 +153,8 @@ fn resource(walker: &mut Walker, node: Node, outer: &Scope, name: &str) {
             .map_or_else(|| if is_one { plural(name) } else { name.to_owned() }, str::to_owned),
         name: (each_name.clone(), String::new()),
         resource: Some([(all.clone(), all_name.clone()), (below(format!(":{parameter}")), each_name.clone())]),
+        is_shallow,
+        ..outer.clone()
     };
     let (only, except) = (option(node, "only").map(words), option(node, "except").map(words).unwrap_or_default());
     for (action, methods, is_member, end) in ACTIONS {
@@ -124,14 +165,28 @@ fn resource(walker: &mut Walker, node: Node, outer: &Scope, name: &str) {
             continue;
         }
         let path = join_route(&[&scope.on(if is_member { "member" } else { "collection" }).path, end]);
-        let name = joined(&[end, if is_member || !end.is_empty() { &each_name } else { &all_name }]);
+        let name = joined(&[
+            end,
+            if is_member {
+                &each_name
+            } else if end.is_empty() {
+                &all_name
+            } else {
+                &new_name
+            },
+        ]);
         let handler = handler(walker, &scope, &scope.controller, action);
         methods.split(' ').for_each(|method| endpoint(walker, node, [method, &path, &name], (action, handler)));
     }
+    share(walker, option(node, "concerns").map(words).unwrap_or_default(), &scope);
     block_of(node).for_each(|statement| draw(walker, statement, &scope));
 }
 
 fn route(walker: &mut Walker, node: Node, scope: &Scope) -> Option<()> {
+    // One with a block is Sinatra's.
+    if node.field("block").is_some() {
+        return None;
+    }
     let (verb, text) = (node.field_text("method"), |key| option(node, key).and_then(word));
     let scope = &text("on").map_or_else(|| scope.clone(), |which| scope.on(which));
     // `get "/about" => "pages#about"`.
