@@ -86,6 +86,8 @@ pub struct Semantics {
     pub getters_are_properties: bool,
     /// A function or variable may be declared in one place and defined in another.
     pub declares_apart: bool,
+    /// A macro is replaced by its text, so the code that uses one uses all that it does.
+    pub macros_are_text: bool,
     /// The keys of a literal map are its members.
     pub keys_are_members: bool,
     /// `a["b"]` is `a.b`.
@@ -139,6 +141,7 @@ impl Semantics {
         class_methods_apart: false,
         getters_are_properties: false,
         declares_apart: false,
+        macros_are_text: false,
         keys_are_members: false,
         index_names_member: false,
         index_applies_types: false,

@@ -168,11 +168,12 @@ pub fn class(walker: &mut Walker, node: Node, template: Option<Node>, called: Op
         body.into_iter().for_each(|body| enumerators(walker, body, &[]));
         return UNKNOWN;
     }
-    let holder = types::holder(walker, &qualifiers);
+    let holder = walker.quietly(|walker| types::holder(walker, &qualifiers));
     let around = walker.inner_scope();
     holder.into_iter().for_each(|holder| walker.facts.wildcard(around, holder));
     let header = |walker: &mut Walker| {
         bind_template(walker, template, None);
+        types::holder(walker, &qualifiers);
         own.map(|own| types::arguments(walker, own));
         walker.type_in(node.field("base"));
         let header = one_line(whole.text_until(body.map_or(node.end(), Node::start)), 400);

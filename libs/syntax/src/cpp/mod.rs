@@ -74,6 +74,7 @@ static SEMANTICS: Semantics = Semantics {
     checks_arity: false,
     implicit_this: true,
     declares_apart: true,
+    macros_are_text: true,
     overriding_compares_parameters: true,
     tests_anywhere: true,
     ..Semantics::DEFAULT

@@ -164,6 +164,15 @@ fn hide_macros(tokens: &[Token], scanned: &mut Scanned) {
     let (mut open, mut statement, mut at, mut parentheses) = (Vec::new(), Vec::<&str>::new(), 0, 0u32);
     while let Some(token) = tokens.get(at) {
         let holds = open.last().map_or(Holds::Declarations, |(holds, _)| *holds);
+        if let Some(close) = wrapped_type(&statement, &tokens[at..]).filter(|_| holds == Holds::Declarations) {
+            let (name, close) = (token.start..token.start + token.text.len(), tokens[at + close].start);
+            blank(&mut scanned.masked, name.start..tokens[at + 1].start + 1);
+            blank(&mut scanned.masked, close..close + 1);
+            scanned.hidden.push(Hidden::Macro(span(name)));
+            statement.push("int");
+            at += tokens[at..].partition_point(|it| it.start <= close);
+            continue;
+        }
         let is_candidate =
             is_macro(token.text) || holds == Holds::Statements && statement.is_empty() && is_word(token.text);
         let end = if is_candidate && holds != Holds::List { past_arguments(tokens, at + 1) } else { at };
@@ -198,6 +207,24 @@ fn hide_macros(tokens: &[Token], scanned: &mut Scanned) {
         }
         at += 1;
     }
+}
+
+/// In `EXPORT(char *) name(…)` the macro gives its argument as the type. Gives the index of its closing parenthesis.
+fn wrapped_type(before: &[&str], tokens: &[Token]) -> Option<usize> {
+    let [maker, open, inside @ ..] = tokens else { return None };
+    let is_maker = open.text == "(" && maker.text.starts_with(char::is_uppercase);
+    if !is_maker || !before.iter().all(|word| is_among("extern inline static", word)) {
+        return None;
+    }
+    let length = inside.iter().take(8).take_while(|it| is_word(it.text) || it.text == "*").count();
+    let [close, name, next, ..] = &inside[length..] else { return None };
+    // `NO_COPY(Shape) Shape();` and `TRACED(x) TEST(…)` are two things each.
+    let is_name = is_word(name.text)
+        && !is_macro(name.text)
+        && !is_among(SPECIFIERS, name.text)
+        && !is_among(TRAILING, name.text)
+        && name.text != inside[0].text;
+    (length > 0 && close.text == ")" && is_name && matches!(next.text, "(" | ";" | "[" | "=")).then_some(length + 2)
 }
 
 /// The index after the parentheses that open at `at`, if any do.

@@ -290,6 +290,8 @@ impl<'a> Walk<'a> {
         if is_test_block(node) {
             return;
         }
+        let is_pasted =
+            !is_seed && node.kind == NodeKind::Macro && node.file().is_some_and(|it| it.semantics.macros_are_text);
         for site in self.depending_sites(node.key) {
             let (Some(verb), Some(dependent)) = (verb(site.kind), self.view.graph.node(site.other)) else { continue };
             let counts = match (site.kind, site.tie) {
@@ -316,7 +318,7 @@ impl<'a> Walk<'a> {
             }
             // SQLAlchemy's second node for a model only repeats the class.
             if counts && !(is_declaration && matches!(dependent.kind, NodeKind::Model | NodeKind::View)) {
-                self.reach(site, step.onward(&*node.id, u32::from(!is_declaration), verb));
+                self.reach(site, step.onward(&*node.id, u32::from(!is_declaration && !is_pasted), verb));
             }
         }
     }
