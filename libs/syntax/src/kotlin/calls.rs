@@ -20,11 +20,15 @@ enum Passes {
     Results,
     /// A list of the arguments.
     Arguments,
+    /// A list of the receiver's items.
+    Items,
+    /// A map, of whatever keys and values.
+    Map,
     Nothing,
 }
 
 /// Their names, what they give to their lambda, and what they return.
-const STANDARD: [(&str, Passes, Passes); 10] = [
+const STANDARD: [(&str, Passes, Passes); 13] = [
     ("let use", Passes::Receiver, Passes::Result),
     ("also takeIf takeUnless", Passes::Receiver, Passes::Receiver),
     ("run with", Passes::This, Passes::Result),
@@ -33,7 +37,7 @@ const STANDARD: [(&str, Passes, Passes); 10] = [
     ("map mapNotNull", Passes::Item, Passes::Results),
     (
         "asSequence distinct distinctBy drop filter filterNot filterNotNull onEach orEmpty reversed sorted sortedBy \
-         sortedByDescending take toList toMutableList toSet",
+         sortedByDescending take toSet",
         Passes::Item,
         Passes::Receiver,
     ),
@@ -42,11 +46,10 @@ const STANDARD: [(&str, Passes, Passes); 10] = [
         Passes::Item,
         Passes::Item,
     ),
-    (
-        "all any associate associateBy associateWith count flatMap forEach groupBy joinToString none partition sumOf",
-        Passes::Item,
-        Passes::Nothing,
-    ),
+    ("all any count flatMap forEach joinToString none partition sumOf", Passes::Item, Passes::Nothing),
+    ("asList toList toMutableList", Passes::Nothing, Passes::Items),
+    ("associate associateBy associateWith groupBy", Passes::Item, Passes::Map),
+    ("mapKeys mapOf mapValues toMap", Passes::Nothing, Passes::Map),
     ("arrayOf listOf listOfNotNull mutableListOf mutableSetOf setOf", Passes::Nothing, Passes::Arguments),
 ];
 
@@ -70,7 +73,9 @@ fn arguments(walker: &mut Walker, suffix: Node, call: ExprId, names_properties: 
         let takes_type = node.last().is_some_and(|it| it.is("lambda_literal")) && key.is_none();
         let expected = if takes_type { walker.facts.expr(Expr::Expected { call, position }) } else { UNKNOWN };
         let value = walker.optional(node.last(), expected);
-        let Some(key) = key else { return Argument::Positional(value) };
+        let Some(key) = key else {
+            return if node.text().starts_with('*') { Argument::Spread(value) } else { Argument::Positional(value) };
+        };
         let name = walker.facts.text(key);
         let (first, second) = (walker.facts.member(call, key), walker.facts.expr(Expr::Keyword { call, name }));
         let keyword = if names_properties { walker.facts.expr(Expr::Otherwise { first, second }) } else { second };
@@ -150,6 +155,11 @@ pub fn call(walker: &mut Walker, node: Node, mut function: Node) -> ExprId {
             walker.named_type("List", vec![item])
         }
         Passes::Item => walker.element(receiver),
+        Passes::Items => {
+            let item = walker.element(receiver);
+            walker.named_type("List", vec![item])
+        }
+        Passes::Map => walker.named_type("Map", Vec::new()),
         Passes::Arguments => {
             let item = types.first().copied().or(passed.first().map(|it| it.value())).unwrap_or_default();
             walker.named_type("List", vec![item])

@@ -318,7 +318,7 @@ fn property<'n>(walker: &mut Walker, node: Node<'n>, mut accessors: Vec<Node<'n>
         walker.typed(declared, types::written(variable), value)
     };
     if node.field("receiver").is_some() {
-        let traits = Traits::PROPERTY | Traits::EXTENSION;
+        let traits = (Traits::PROPERTY | Traits::EXTENSION).with(Traits::PRIVATE, has_modifier(node, "private"));
         let function = Function { name: name_of(variable), traits, ..Function::new(node) };
         callable(walker, function, |walker| {
             let (value, end) = (work_out(walker), walker.line_at(span.end.saturating_sub(1)));

@@ -60,6 +60,12 @@ pub fn visit(walker: &mut Walker, node: Node, expected: ExprId) -> Option<ExprId
             walker.format(template, holes)
         }
         "boolean_literal" => walker.named_type("Boolean", Vec::new()),
+        "range_expression" => {
+            walker.children(node);
+            let item = walker.named_type("Integer", Vec::new());
+            walker.named_type("Iterable", vec![item])
+        }
+        "spread_expression" => walker.children(node),
         "character_literal" => walker.named_type("Character", Vec::new()),
         "additive_expression" => {
             let (left, right) = (walker.walk(node.first()?), walker.walk(node.last()?));

@@ -61,20 +61,28 @@ impl<'p> Evaluator<'p> {
         }
         let given = facts.list(list).iter().filter(|it| !is_type(it)).skip(self.receivers_passed(target));
         let count = given.clone().count();
-        let has_rest = def.parameters.last().is_some_and(|last| last.kind == ParameterKind::Rest);
+        // It need not be the last, as those after it can be given by name.
+        let rest = def.parameters.iter().position(|it| it.kind == ParameterKind::Rest);
+        let has_rest = rest.is_some();
         let required =
             def.parameters.iter().filter(|it| it.default.is_none() && it.kind != ParameterKind::Rest).count();
         if count < required || count > def.parameters.len() && !has_rest || types > 0 && types != def.generics {
             return Some(MISFIT * 100);
         }
         let frame = self.frame_for(target, None).map(|frame| self.enter(frame)).unwrap_or_default();
+        let is_lambda = |value| matches!(facts.expr(value), Expr::Def(def) if facts.def(def).role == Role::Function);
         let mut total = 0;
         for (position, argument) in given.enumerate() {
             let parameter = match argument {
                 Argument::Named(name, _) => {
                     def.parameters.iter().find(|it| self.facts(function.file).text(it.name) == facts.text(*name))
                 }
-                _ => def.parameters.get(position).or(def.parameters.last()),
+                Argument::Spread(_) => rest.and_then(|rest| def.parameters.get(rest)),
+                // A lambda that trails the call is for the last.
+                Argument::Positional(value) if has_rest && position + 1 == count && is_lambda(*value) => {
+                    def.parameters.last()
+                }
+                Argument::Positional(_) => def.parameters.get(position.min(rest.unwrap_or(position))),
             };
             let Some(parameter) = parameter else { return Some(MISFIT * 100) };
             let wanted = self.evaluate_all(Context { file: function.file, frame }, parameter.declared);
@@ -130,6 +138,7 @@ impl<'p> Evaluator<'p> {
                 None if matches!(wanted, Value::Instance(..)) => MISFIT,
                 _ => UNSURE,
             },
+            (Value::Record(..), Value::Instance(..)) if self.arity(file, given).is_some() => MISFIT,
             (Value::Foreign(_) | Value::External(..), _) if given == wanted => EXACT,
             (Value::Instance(class, _), Value::Foreign(_) | Value::External(..)) => {
                 let ancestry = self.ancestry(class);

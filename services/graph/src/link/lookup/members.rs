@@ -350,6 +350,9 @@ impl<'p> Evaluator<'p> {
                 facts.extensions.iter().filter(|it| it.kind == ExtensionKind::Method && facts.text(it.name) == name)
             {
                 let Expr::Def(method) = facts.expr(extension.base.unwrap_or_default()) else { continue };
+                if file != asker && facts.def(method).traits.contains(Traits::PRIVATE) {
+                    continue;
+                }
                 let holder = DefRef { file, def: facts.def(method).parent };
                 let wanted = self.evaluate(Context::of(file), extension.target);
                 let takes_any = wanted[..] == [Value::Unknown] && !matches!(owner, Value::Unknown | Value::Nothing);
