@@ -53,6 +53,14 @@ fn push(server: &Server, pricing: &str) -> Sandbox {
     laptop
 }
 
+async fn stop(mut server: Server) {
+    let stop = move || {
+        server.process.end_with(libc::SIGTERM);
+        server.process.0.wait().unwrap();
+    };
+    tokio::task::spawn_blocking(stop).await.unwrap();
+}
+
 async fn fill(server: &Server) {
     push(server, "def quote(): ...\n");
     let laptop = push(server, PRICING);
@@ -138,6 +146,27 @@ async fn the_store_of_each_release_is_read_whole() {
 }
 
 #[tokio::test]
+async fn a_file_that_was_stored_as_plain_text_is_parsed_once_its_language_is_known() {
+    let sandbox = team();
+    let server = sandbox.serve(&[]).await;
+    let laptop = Sandbox::new(&[("pricing.txt", "def round_price = 5\ndef quote = round_price\n")]);
+    laptop.with("SIGHTLINE_TOKEN", ADMIN_TOKEN).run(&["push", "--remote", &server.url, "--name", "shop"]);
+    stop(server).await;
+    // This is what a version without Ruby leaves: the text and no facts. No folder is there to be read again.
+    let store = Db::sqlite(&sandbox.path("data/sightline.db")).await.unwrap();
+    for change in [
+        "UPDATE files SET path = 'pricing.rb'",
+        "UPDATE sources SET extractors = replace(extractors, ' ruby/', ' other/')",
+        "UPDATE link_states SET linker = replace(linker, ' ruby/', ' other/')",
+    ] {
+        store.execute(change, Vec::new()).await.unwrap();
+    }
+    let server = sandbox.serve(&[]).await;
+    let report = server.mcp().await.call("impact", json!({ "targets": ["round_price"] })).await;
+    assert_eq!(strings(&report["affected"], "id"), ["pricing.rb::quote"]);
+}
+
+#[tokio::test]
 #[ignore = "writes a fixture"]
 async fn write_this_versions_store() {
     let store = fixture("stores").join(env!("CARGO_PKG_VERSION"));
@@ -146,14 +175,9 @@ async fn write_this_versions_store() {
     sandbox.run(&["workspace", "create", "other"]);
     let [agent, revoked] = ["agent", "revoked"].map(|name| sandbox.run(&["token", "create", name]));
     sandbox.run(&["token", "revoke", "revoked"]);
-    let mut server = sandbox.serve(&[]).await;
+    let server = sandbox.serve(&[]).await;
     fill(&server).await;
-    tokio::task::spawn_blocking(move || {
-        server.process.end_with(libc::SIGTERM);
-        server.process.0.wait().unwrap();
-    })
-    .await
-    .unwrap();
+    stop(server).await;
 
     std::fs::create_dir_all(store.join("data")).unwrap();
     let compact = format!("VACUUM INTO '{}'", store.join("data/sightline.db").display());
