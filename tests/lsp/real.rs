@@ -197,3 +197,29 @@ async fn java_in_a_maven_project() {
     project.check_rename("area", &[main, shape]).await;
     assert_eq!(std::fs::read_dir(&project.root).unwrap().count(), 3, "nothing else is written into the project");
 }
+
+#[tokio::test]
+#[ignore = "needs intelephense"]
+async fn php() {
+    let project = Project::new(&[
+        ("shape.php", "<?php\nfunction area(int $side): int { return $side * $side; }\n"),
+        ("main.php", "<?php\necho area(2);\n"),
+    ])
+    .await;
+    let definition = async || project.navigate(at("main.php", 2, 6)).await;
+    let found = eventually("it has indexed", async || Some(definition().await).filter(|it| !it.is_empty())).await;
+    assert_eq!(found, ["shape.php:2:10"]);
+    assert_eq!(std::fs::read_dir(&project.root).unwrap().count(), 2, "nothing else is written into the project");
+}
+
+#[tokio::test]
+#[ignore = "needs svelte-language-server"]
+async fn svelte_without_running_its_configuration() {
+    let project = Project::new(&[
+        ("svelte.config.cjs", "require('fs').writeFileSync(__dirname + '/ran', '');\n"),
+        ("Page.svelte", "<script>\nlet side = 2;\n</script>\n<p>{side}</p>\n"),
+    ])
+    .await;
+    assert_eq!(project.navigate(at("Page.svelte", 4, 5)).await, ["Page.svelte:2:5"]);
+    assert!(!project.root.join("ran").exists());
+}
