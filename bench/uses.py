@@ -41,8 +41,12 @@ def main(folder: Path, listed: Path, scratch: Path) -> None:
             overriders[edge["to"]].append(edge["from"])
         elif edge["type"] in USES and place(nodes[edge["to"]])[1]:
             name = nodes[edge["to"]]["name"]
-            for line in edge.get("lines", []):
-                found[place(nodes[edge["from"]])[0], line, name].add(edge["to"])
+            file = place(nodes[edge["from"]])[0]
+            # In `size = size` and `{size}` one word has two meanings, and a judge tells only the one that is read.
+            twice = re.compile(r"\b{0} = .*\b{0}\b|\{{{0}\}}".format(re.escape(name)))
+            for line in edge.get("lines", []) if file in texts else []:
+                if edge["type"] != "WRITES" or not twice.search(texts[file][line - 1]):
+                    found[file, line, name].add(edge["to"])
 
     def is_right(site: Site, node: Json) -> bool:
         """A traced run sees the override that ran, and the edge leads to the method that is declared."""

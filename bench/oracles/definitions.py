@@ -28,8 +28,11 @@ def main(folder: Path, extension: str, options: str, *command: str) -> None:
                 for found in server.request("textDocument/definition", at) or []:
                     file = Path(unquote(found.get("targetUri", found.get("uri"))).removeprefix("file://"))
                     places.append((file, found.get("targetSelectionRange", found.get("range"))["start"]["line"] + 1))
-                if places:
-                    own = [(file, at) for file, at in places if folder in file.parents and "node_modules" not in file.parts]
+                # A word that leads to itself is a declaration, or has no type.
+                if places and (path, number + 1) not in places:
+                    own = [
+                        (file, at) for file, at in places if folder in file.parents and "node_modules" not in file.parts
+                    ]
                     targets = [(file.relative_to(folder).as_posix(), at) for file, at in own]
                     where = {"file": path.relative_to(folder).as_posix(), "line": number + 1}
                     uses.append({**where, "name": word[0], "targets": targets})

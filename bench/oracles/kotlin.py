@@ -31,7 +31,7 @@ def read(folder: Path, compiled: Path) -> dict[str, Class]:
         sources[package[1] if package else "", path.name] = path.relative_to(folder).as_posix()
     listing = subprocess.check_output(["javap", "-p", "-c", "-l", "-s", *compiled.rglob("*.class")], text=True)
     classes = {}
-    for text in listing.split('Compiled from "')[1:]:
+    for text in (it.split("\n}\n")[0] + "\n" for it in listing.split('Compiled from "')[1:]):
         header = text.split("\n")[1]
         while "<" in header:
             header = re.sub(r"<[^<>]*>", "", header)
@@ -40,7 +40,9 @@ def read(folder: Path, compiled: Path) -> dict[str, Class]:
         for declared, descriptor, body in MEMBER.findall(text):
             lines = sorted((int(offset), int(line)) for line, offset in re.findall(r"line (\d+): (\d+)", body))
             member = declared.split("(")[0].rstrip(";").split()[-1]
-            one.members["<init>" if member == name else member, descriptor] = lines[0][1] if lines else 0
+            # Code that the compiler made up is said to be on line 1.
+            first = next((line for _, line in lines[:1] if line > 1 and "access$" not in member), 0)
+            one.members["<init>" if member == name else member, descriptor] = first
             for offset, owner, used, types in USE.findall(body):
                 line = next((line for start, line in reversed(lines) if start <= int(offset)), 0)
                 one.uses.append((line, owner.replace("/", ".") or name, used, types))
@@ -48,7 +50,8 @@ def read(folder: Path, compiled: Path) -> dict[str, Class]:
 
 
 def declarations(classes: dict[str, Class], owner: str, member: tuple[str, str]) -> Iterator[tuple[str, int]]:
-    if one := classes.get(owner):
+    # The files that share a `@JvmMultifileClass` are its parts.
+    for one in [classes[owner]] if owner in classes else [it for name, it in classes.items() if f"{owner}__" in name]:
         if member in one.members:
             yield one.file, one.members[member]
         for base in one.bases if member[0] != "<init>" else []:
