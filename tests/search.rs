@@ -166,7 +166,9 @@ async fn a_damaged_index_is_built_again() {
     let sandbox = Sandbox::new(PROJECT);
     let before = sandbox.run(&["search", "thermostat"]);
     let only = |folder: std::path::PathBuf| std::fs::read_dir(folder).unwrap().next().unwrap().unwrap().path();
-    std::fs::write(only(only(sandbox.path("data/search"))).join("index-1/meta.json"), "{").unwrap();
+    let inside = std::fs::read_dir(only(only(sandbox.path("data/search")))).unwrap();
+    let description = inside.map(|entry| entry.unwrap().path().join("meta.json")).find(|path| path.exists());
+    std::fs::write(description.unwrap(), "{").unwrap();
     assert_eq!(sandbox.run(&["search", "thermostat"]), before);
 }
 

@@ -24,7 +24,7 @@ fn reason(index: &Index, path: &str, text: &str, sought: &Sought, offset: u32) -
         }
         None if facts.is_bound(word) => Some("a local"),
         None => {
-            let is_path = ["import", "package", "namespace", "using", "use ", "mod ", "require", "from"]
+            let is_path = ["import", "include", "package", "namespace", "using", "use ", "mod ", "require", "from"]
                 .iter()
                 .any(|it| line.contains(it));
             let is_keyword = ["new", "get", "set", "default", "static", "type", "in", "of"].contains(&word);

@@ -102,9 +102,11 @@ impl<'a> View<'a> {
         let calls = self.graph.open_calls.get(&NodeKey::of(&node.name)).into_iter().flatten();
         calls.filter_map(move |call| {
             let caller = self.graph.node(call.caller).filter(|caller| node.may_be_meant(caller.file(), call.form))?;
+            // A test's helper is not handed to other files.
+            let is_in_reach = !node.is_in_tests() || caller.path() == node.path();
             let is_open = self.evidence.filled.is_empty()
                 || self.gaps(call.caller).any(|gap| gap.line == call.line && gap.name == node.name);
-            is_open.then_some((caller, call.line))
+            (is_in_reach && is_open).then_some((caller, call.line))
         })
     }
 

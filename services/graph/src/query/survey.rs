@@ -200,7 +200,8 @@ impl GraphService {
         let opened = self.open(caller, request.graph, Cursor::default().at(request.revision)).await?;
         let index = &opened.live()?.index;
         let surveyor = Surveyor::new(opened.view(), index, &request.folder);
-        let is_consumed = |id: &String| surveyor.consumes(id) && !surveyor.provides(id);
+        // A link to `/` leads to a source's own site, not to another's.
+        let is_consumed = |id: &String| !id.ends_with(" /") && surveyor.consumes(id) && !surveyor.provides(id);
         Ok(Survey {
             parts: surveyor.parts(),
             entry_points: surveyor.entry_points(),

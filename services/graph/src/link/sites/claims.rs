@@ -111,6 +111,7 @@ impl Linker<'_> {
                 let methods = self.evaluator.texts(context, method);
                 let methods: Vec<String> =
                     methods.iter().map(|it| http_method(it).unwrap_or("any").to_uppercase()).collect();
+                let url = self.evaluator.without_optional_end(context, url);
                 let (base, urls) =
                     (self.base_url(context, client).unwrap_or_default(), self.evaluator.texts(context, url));
                 let whole = urls.iter().map(|url| {

@@ -50,6 +50,14 @@ impl Evaluator<'_> {
         texts
     }
 
+    /// `url + query` is `url`, where `query` is a parameter that is empty by default and not known.
+    pub fn without_optional_end(&mut self, context: Context, whole: ExprId) -> ExprId {
+        let Expr::Sum { left, right } = self.facts(context.file).expr(whole) else { return whole };
+        let [Source::Parameter(function, index)] = self.sources(context, right)[..] else { return whole };
+        let default = self.def(function).parameters[index].default;
+        if default.and_then(|it| self.facts(function.file).spelling(it)) == Some("") { left } else { whole }
+    }
+
     fn spell(&mut self, context: Context, id: ExprId) -> Vec<String> {
         let facts = self.facts(context.file);
         let sources = match facts.expr(id) {
