@@ -32,10 +32,12 @@ pub enum GapKind {
 pub enum Form {
     /// Alone.
     Name,
-    /// After an object whose type is not known, or as a key.
+    /// After a value that is not known, and so may be a module.
     Member,
     /// After a module, or where both a field and a name in scope can stand.
     Either,
+    /// After an object that is no module, or as a key.
+    Attribute,
 }
 
 impl GapKind {

@@ -147,6 +147,7 @@ impl Node {
         match form {
             Form::Either => true,
             Form::Member => self.is_member() || own.semantics.modules_are_values && !self.is_local(),
+            Form::Attribute => self.is_member(),
             Form::Name => {
                 !self.is_member()
                     || own.semantics.implicit_this

@@ -18,6 +18,7 @@ const MIN_PREFIX_BYTES: usize = 4;
 const TITLE_BONUS: f32 = 0.5;
 /// For each chunk of a file whose path has a question's word.
 const PLACE_BONUS: f32 = 0.5;
+const VERB_PLACE_BONUS: f32 = 0.2;
 /// What a question's verb counts for in coverage, as the code may well use another.
 const VERB_COVERAGE: f32 = 0.1;
 /// For being the file that the query names. It must outweigh those that only speak of it.
@@ -102,14 +103,14 @@ pub fn score(snapshot: &Snapshot, query: &Parsed, feedback: &[QueryTerm]) -> Res
             })?;
         }
         let placed = if asks_about_code && !typed.is_empty() { placed_by(snapshot, term)? } else { Vec::new() };
-        let place_bonus = PLACE_BONUS * weight * idf(placed.len(), files.len());
+        let is_verb = asks_about_code && is_common_verb(term);
+        let place_bonus = if is_verb { VERB_PLACE_BONUS } else { PLACE_BONUS } * weight * idf(placed.len(), files.len());
         for file in placed {
             in_files.add(file, f32::MIN_POSITIVE);
             scores.files[file] += place_bonus;
             scores.chunks[files[file].chunks.clone()].iter_mut().for_each(|score| *score += place_bonus);
         }
         let (chunk_idf, file_idf) = (in_chunks.idf(), in_files.idf());
-        let is_verb = asks_about_code && is_common_verb(term);
         let counted_idf = if typed.is_empty() { 0.0 } else { file_idf * if is_verb { VERB_COVERAGE } else { *weight } };
         typed_idf += counted_idf;
         scores.absent.extend((!typed.is_empty() && !is_verb && in_files.touched.is_empty()).then(|| typed.clone()));
@@ -160,13 +161,15 @@ pub fn score(snapshot: &Snapshot, query: &Parsed, feedback: &[QueryTerm]) -> Res
     Ok(scores)
 }
 
-/// The files whose paths have `term`, or a word that starts with it: a folder's name often runs words together, as
-/// `cartservice` does.
+/// The files whose paths have `term`, a word that starts with it, or its start: a folder's name often runs words
+/// together, as `cartservice` does, or cuts one short, as `config` does.
 fn placed_by(snapshot: &Snapshot, term: &str) -> Result<Vec<usize>> {
     let mut files = Vec::new();
     for field in [FOLDERS, TITLE] {
-        for longer in snapshot.terms_from(field, term, term.len() >= MIN_PREFIX_BYTES)? {
-            snapshot.postings(field, &longer, |chunk, _| files.push(snapshot.chunks[chunk].file as usize))?;
+        let longer = snapshot.terms_from(field, term, term.len() >= MIN_PREFIX_BYTES && !is_common_verb(term))?;
+        let shorter = (MIN_PREFIX_BYTES..term.len().saturating_sub(1)).filter_map(|end| term.get(..end));
+        for word in longer.iter().map(String::as_str).chain(shorter) {
+            snapshot.postings(field, word, |chunk, _| files.push(snapshot.chunks[chunk].file as usize))?;
         }
     }
     files.sort_unstable();

@@ -44,7 +44,7 @@ impl Linker<'_> {
                 (!is_own).then_some(Form::Name)
             }
             Expr::Import { .. } => is_missing.then_some(Form::Name),
-            Expr::Keyword { .. } => is_missing.then_some(Form::Member),
+            Expr::Keyword { .. } => is_missing.then_some(Form::Attribute),
             Expr::Otherwise { .. } => (is_missing || is_guessed).then_some(Form::Either),
             Expr::Member { of, .. } => {
                 let owners = self.values(of);
@@ -58,10 +58,28 @@ impl Linker<'_> {
                 let in_module = owners
                     .iter()
                     .any(|owner| matches!(owner, Value::Module(_) | Value::Record(..) | Value::Foreign(_)));
-                is_unknown.then_some(if in_module { Form::Either } else { Form::Member })
+                is_unknown.then(|| match () {
+                    () if in_module => Form::Either,
+                    () if self.is_no_module(of) => Form::Attribute,
+                    () => Form::Member,
+                })
             }
             _ => None,
         }
+    }
+
+    /// Whether `written` is an instance, or an attribute that one has from a library's class.
+    fn is_no_module(&mut self, written: ExprId) -> bool {
+        let holder = match self.facts.expr(written) {
+            Expr::Member { of, .. } if self.declarations(written).iter().all(|it| *it == Value::Unknown) => of,
+            _ => written,
+        };
+        let values = self.values(holder);
+        let is_object = |value: &Value| match *value {
+            Value::Instance(class, _) => holder == written || self.evaluator.ancestry(class).external.is_some(),
+            _ => false,
+        };
+        !values.is_empty() && values.iter().all(is_object)
     }
 
     /// Whether `owner`, which seems to be a library's, may really be an object of the source.
