@@ -73,7 +73,11 @@ pub fn visit(walker: &mut Walker, node: Node, expected: ExprId) -> Option<ExprId
             }
             expected
         }
-        "assignment_expression" => walker.assignment(node),
+        "assignment_expression" => {
+            // The grammar cannot read `(a = b, c)`, and leaves `b` over.
+            node.children().filter(|it| it.is("ERROR")).for_each(|over| _ = walker.children(over));
+            walker.assignment(node)
+        }
         "update_expression" => walker.increment(node),
         "comma_expression" | "condition_clause" => walker.children(node),
         "lambda_expression" => walker.block(|walker| {

@@ -21,10 +21,10 @@ use crate::tree::Grammar;
 use crate::walk::{Dialect, Walked};
 use crate::{FileId, Manifest, Module, Rules};
 
-pub static SOURCE: Walked = language("cpp", &[".c", ".cc", ".cpp", ".cxx"], &DIALECT);
+pub static SOURCE: Walked = language("cpp", &[".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".CC", ".CPP"], &DIALECT);
 pub static HEADER: Walked = language(
     "cpp-header",
-    &[".h", ".hh", ".hpp", ".hxx", ".inl", ".ipp"],
+    &[".h", ".hh", ".hpp", ".hxx", ".inl", ".ipp", ".tpp", ".H", ".HPP"],
     &Dialect { file: |walker, root| declarations::file(walker, root, true), ..DIALECT },
 );
 

@@ -41,12 +41,31 @@ impl<'p> Evaluator<'p> {
 
     /// Those of its `namesakes` that declare or define the same thing as `one`.
     pub fn redeclarations(&self, one: DefRef, namesakes: &[DefRef]) -> Vec<DefRef> {
+        let twins = self.with_same_signature(one, namesakes);
+        let is_concrete = |def: DefRef| !self.def(def).traits.contains(Traits::ABSTRACT);
+        if !twins.is_empty() || self.def(one).role != Role::Function || !is_concrete(one) {
+            return twins;
+        }
+        // While only one side of a signature has been edited, the two that lack a twin still belong together.
+        let is_left = |other: &DefRef| {
+            (self.def(*other).role == Role::Function && is_concrete(*other))
+                && (other.file != one.file && self.has_body(*other) != self.has_body(one))
+                && self.with_same_signature(*other, namesakes).is_empty()
+        };
+        let left: Vec<DefRef> = namesakes.iter().copied().filter(is_left).take(2).collect();
+        if left.len() == 1 { left } else { twins }
+    }
+
+    fn has_body(&self, def: DefRef) -> bool {
+        self.def(def).body_at < self.def(def).extent.end
+    }
+
+    fn with_same_signature(&self, one: DefRef, namesakes: &[DefRef]) -> Vec<DefRef> {
         let shape = |def: DefRef| (self.def(def).role, self.def(def).parameters.len());
-        let has_body = |def: DefRef| self.def(def).body_at < self.def(def).extent.end;
         let alike = || namesakes.iter().copied().filter(|other| *other != one && shape(*other) == shape(one));
         match alike().collect::<Vec<_>>()[..] {
             // An alias may spell a parameter's type in another way.
-            [only] if has_body(only) != has_body(one) => vec![only],
+            [only] if self.has_body(only) != self.has_body(one) => vec![only],
             _ => alike().filter(|other| self.overrides(one, *other)).collect(),
         }
     }

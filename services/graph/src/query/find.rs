@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use sightline_bus::checkpoint;
 use sightline_proto::graph::{FindRequest, Found};
 use sightline_proto::{Caller, Status};
-use sightline_syntax::facts::{NodeKind, Role};
+use sightline_syntax::facts::{EdgeKind, NodeKind, Role};
 
 use super::names::searched_text;
 use super::{Budget, Cursor};
@@ -165,6 +165,13 @@ pub fn named<'a>(graph: impl Into<Lookup<'a>>, text: &str) -> Vec<&'a Node> {
         found.retain(|node| node.role() != Role::Variable);
     }
     found.sort_by_cached_key(|node| (node.is_in_tests(), Reverse(view.sites(node.key, Side::In).count()), &node.id));
+    // A declaration and its definition are one symbol, for which the one that the other repeats stands.
+    for index in (0..found.len()).rev() {
+        let mut repeated = view.sites(found[index].key, Side::Out).filter(|site| site.kind == EdgeKind::Redeclares);
+        if repeated.any(|site| site.other != found[index].key && found.iter().any(|it| it.key == site.other)) {
+            found.remove(index);
+        }
+    }
     found
 }
 
