@@ -48,6 +48,11 @@ fn is_at_top(walker: &Walker) -> bool {
     walker.here.is_public && walker.here.members.is_none()
 }
 
+/// Whether this is the top level of a file that is no header.
+pub fn is_in_source(walker: &mut Walker) -> bool {
+    is_at_top(walker) && !walker.state::<State>().is_header
+}
+
 /// Where a name that is declared here is bound. Other files see all of a header, and what `links` in a source.
 pub fn home(walker: &mut Walker, links: bool) -> ScopeId {
     if !is_at_top(walker) {
@@ -395,7 +400,12 @@ pub fn variable(walker: &mut Walker, node: Node, named: Node, value: ExprId, spa
         };
         let scope = home(walker, !has_specifier(node, "static"));
         let declares = walker.declaring_part(node, span, kind, |walker| walker.symbol(named.text()));
-        walker.bind_symbol(scope, named.text(), value, Strength::Declared, declares);
+        // As with a prototype, the name goes on meaning the definition.
+        if has_specifier(node, "extern") && !node.has("init_declarator") && is_in_source(walker) {
+            walker.settle(named.text());
+        } else {
+            walker.bind_symbol(scope, named.text(), value, Strength::Declared, declares);
+        }
         if let Some(def) = declares.filter(|_| is_at_top(walker) && scope == walker.state::<State>().current.shared) {
             let others = walker.facts.name(walker.here.scope, named.text());
             walker.facts.site(def, SiteKind::To(EdgeKind::Redeclares), others, named.line());

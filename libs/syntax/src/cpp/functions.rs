@@ -1,9 +1,9 @@
 //! Functions, and the tests of GoogleTest and Catch2. A declaration and its definition are both found by their name.
 
-use super::declarations::{bind_template, has_specifier, home};
+use super::declarations::{bind_template, has_specifier, home, is_in_source};
 use super::declarators::{self, bare, split};
 use super::preprocessor::{CATCH_TESTS, is_macro};
-use super::{State, macros, types};
+use super::{PROTOTYPE, State, macros, types};
 use crate::facts::{EdgeKind, Expr, ExprId, ExtensionKind, ScopeId, SiteKind, Space, Strength, Traits};
 use crate::frameworks::rows::is_among;
 use crate::semantics::member;
@@ -27,18 +27,15 @@ pub fn definition(walker: &mut Walker, node: Node, template: Option<Node>) {
 }
 
 pub fn declaration(walker: &mut Walker, node: Node, whole: Node, function: Node, template: Option<Node>) {
-    let is_private =
-        has_specifier(node, "static") && walker.here.members.is_none() && !walker.state::<State>().is_header;
-    match declarators::name(whole) {
-        // Its definition follows in the same file, and is the only symbol.
-        Some(name) if is_private => {
-            let scope = home(walker, false);
-            walker.within(Place { members: Some(scope), ..walker.here }, |walker| walker.expect_method(name.text()));
-            refer(walker, node, whole)
-        }
-        _ if !walker.here.is_public => refer(walker, node, whole),
-        _ => define(walker, node, whole, function, template),
+    if !walker.here.is_public {
+        return refer(walker, node, whole);
     }
+    // Its definition is static too, whether or not it says so.
+    if let Some(name) = declarators::name(whole).filter(|_| has_specifier(node, "static") && is_in_source(walker)) {
+        let scope = home(walker, false);
+        walker.within(Place { members: Some(scope), ..walker.here }, |walker| walker.expect_method(name.text()));
+    }
+    define(walker, node, whole, function, template)
 }
 
 /// Walks a declaration that only repeats another.
@@ -94,6 +91,10 @@ fn define(walker: &mut Walker, node: Node, whole: Node, declarator: Node, templa
         .with(Traits::ABSTRACT, is_pure)
         .with(Traits::SPECIAL, is_special);
     let mut place = Place { scope: walker.inner_scope(), ..walker.here };
+    let is_prototype = !is_member && node.is("declaration") && is_in_source(walker);
+    if is_prototype {
+        place.prefix = walker.facts.text(PROTOTYPE);
+    }
     if let Some((_, class)) = outside {
         let prefix: String = qualifiers.iter().flat_map(|it| [bare(*it), "::"]).collect();
         (place.prefix, place.this) = (walker.facts.text(&prefix), walker.facts.expr(Expr::This(class)));
@@ -134,7 +135,9 @@ fn define(walker: &mut Walker, node: Node, whole: Node, declarator: Node, templa
     let private = home(walker, false);
     let links = !has_specifier(node, "static") && walker.bound_in(private, name).is_none();
     let scope = outside.map_or_else(|| home(walker, links), |(members, _)| members);
-    walker.bind_in(scope, name, value, Strength::Item);
+    if !is_prototype {
+        walker.bind_in(scope, name, value, Strength::Item);
+    }
     let result = walker.def(def).result.unwrap_or_default();
     match name.replace(' ', "").as_str() {
         "operator()" => walker.bind_in(scope, member::CALL, value, Strength::Item),

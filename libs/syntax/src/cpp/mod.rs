@@ -80,6 +80,10 @@ static SEMANTICS: Semantics = Semantics {
     ..Semantics::DEFAULT
 };
 
+/// Starts the id of a function that a source declares and does not define there. It binds no name, so that calls lead to
+/// the definition, in whichever file that is.
+const PROTOTYPE: &str = "prototype::";
+
 /// A namespace, as far as this file has it.
 #[derive(Clone, Copy, Default)]
 struct Namespace {
@@ -138,6 +142,7 @@ impl Rules for CppRules {
 
     fn convention(&self, _: &str, facts: &Facts, def: DefId) -> Option<&'static str> {
         match facts.name(def) {
+            _ if facts.text(facts.def(def).id).starts_with(PROTOTYPE) => Some("calls lead to its definition"),
             "main" => Some("it is a program's entry point"),
             name if name.starts_with('~') || name.starts_with("operator") => Some("syntax calls it without its name"),
             _ => None,

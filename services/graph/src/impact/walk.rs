@@ -266,7 +266,8 @@ impl<'a> Walk<'a> {
         }
         // A declaration and its definition are one symbol. Further on, each is listed for what it uses itself.
         if step.depth == 0 || node.role() == Role::Variable {
-            let same = Step { standing: Standing::Passed, ..next(0, "") };
+            let standing = if step.depth == 0 { Standing::Passed } else { Standing::Reached };
+            let same = Step { standing, ..next(0, "repeats") };
             self.targets(node.key, &[EdgeKind::Redeclares]).for_each(|other| self.push(other, same.clone()));
         }
         for served in self.targets(node.key, &[EdgeKind::Handles, EdgeKind::Guards]) {
