@@ -17,6 +17,7 @@ pub fn seed(verb: &'static str) -> Step<'static> {
 
 pub fn near_matches<'a>(known: impl Iterator<Item = &'a str>, asked: &str) -> String {
     let mut near: Vec<&str> = known.collect();
+    let asked = &asked[..asked.floor_char_boundary(256)];
     near.sort_by_cached_key(|id| (strsim::osa_distance(id, asked), *id));
     if near.is_empty() {
         "the source has none of this kind".to_owned()

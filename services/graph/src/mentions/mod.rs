@@ -105,7 +105,9 @@ pub fn judge(index: &Index, path: &str, sought: &Sought, offset: u32) -> Verdict
         }
         // Another language may get a field's name through JSON.
         (Some(node), form)
-            if is_foreign(node) && (sought.travels || node.kind == NodeKind::Field && matches!(form, Some(Form::Member | Form::Attribute))) =>
+            if is_foreign(node)
+                && (sought.travels
+                    || node.kind == NodeKind::Field && matches!(form, Some(Form::Member | Form::Attribute))) =>
         {
             Verdict::Mention(Kind::Text)
         }

@@ -15,6 +15,8 @@ use crate::open::{Content, Opened};
 use crate::{GraphService, Result};
 
 const SUGGESTIONS: usize = 8;
+/// In bytes. A longer text is something pasted, and would take long to compare with every node.
+const LONGEST_NAME: usize = 4096;
 
 /// How a node matches a query, best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -105,6 +107,7 @@ impl<'a> From<&'a Opened> for Lookup<'a> {
 impl<'a> Lookup<'a> {
     fn candidates(self, text: &str) -> impl Iterator<Item = &'a Node> + use<'a> {
         let nodes = match self.live {
+            _ if text.len() > LONGEST_NAME => Vec::new(),
             Some(live) => live.names.candidates(self.view.graph, live.revision, text),
             None => self.view.graph.nodes().collect(),
         };

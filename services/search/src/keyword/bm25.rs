@@ -104,7 +104,8 @@ pub fn score(snapshot: &Snapshot, query: &Parsed, feedback: &[QueryTerm]) -> Res
         }
         let placed = if asks_about_code && !typed.is_empty() { placed_by(snapshot, term)? } else { Vec::new() };
         let is_verb = asks_about_code && is_common_verb(term);
-        let place_bonus = if is_verb { VERB_PLACE_BONUS } else { PLACE_BONUS } * weight * idf(placed.len(), files.len());
+        let place_bonus =
+            if is_verb { VERB_PLACE_BONUS } else { PLACE_BONUS } * weight * idf(placed.len(), files.len());
         for file in placed {
             in_files.add(file, f32::MIN_POSITIVE);
             scores.files[file] += place_bonus;

@@ -121,6 +121,7 @@ impl<'a> Changed<'a> {
         {
             return None;
         }
+        self.after.misfit(positional, &named)?;
         // A method that is called through its type is given its receiver first.
         let counts =
             [Some(positional), positional.checked_sub(1).filter(|_| self.before.def.traits.contains(Traits::METHOD))];
