@@ -76,7 +76,7 @@ async fn every_tool_fits_and_gives_the_way_on() {
     sandbox.run_apart(&["registry", "import", "../mcp.json"]).await;
     let client = Client::stdio_named("claude-code", sandbox.command(&["mcp", ".", "--toolsets", "all"])).await;
 
-    let mut called = BTreeSet::new();
+    let (mut called, mut faults) = (BTreeSet::new(), Vec::new());
     let calls = include_str!("every_tool.txt").replace("$LONG", &"A line of a long text.\\n".repeat(4000));
     let mut artifact = String::new();
     for line in calls.lines().filter(|line| !line.starts_with('#')) {
@@ -84,14 +84,15 @@ async fn every_tool_fits_and_gives_the_way_on() {
         let [call, last_words] = *line.split(" => ").collect::<Vec<_>>() else { panic!("{line}") };
         let [size, tool, arguments] = *call.splitn(3, ' ').collect::<Vec<_>>() else { panic!("{line}") };
         let pages = pages(&client, tool, serde_json::from_str(arguments).unwrap()).await;
-        assert!(size == "any" || pages.len() > 1, "{call:.99} was not large enough to need pages");
         let all = pages.concat().concat();
-        assert!(all.contains(last_words), "{tool} never says {last_words}: {all:.1500}");
+        faults.extend((size == "many" && pages.len() == 1).then(|| format!("{call:.99} needs no pages: {all:.300}")));
+        faults.extend((!all.contains(last_words)).then(|| format!("{call:.99} never says {last_words}: {all:.600}")));
         if call.contains("ingest_artifacts") {
             artifact = all.split("[{\"id\":\"").nth(1).unwrap().split('"').next().unwrap().to_owned();
         }
         called.insert(tool.to_owned());
     }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
     let listed = client.0.list_all_tools().await.unwrap();
     assert_eq!(called, listed.iter().map(|tool| tool.name.to_string()).collect());
 
