@@ -45,7 +45,8 @@ def main(folder: Path, listed: Path, scratch: Path) -> None:
             # In `size = size` and `{size}` one word has two meanings, and a judge tells only the one that is read.
             twice = re.compile(r"\b{0} = .*\b{0}\b|\{{{0}\}}".format(re.escape(name)))
             for line in edge.get("lines", []) if file in texts else []:
-                if edge["type"] != "WRITES" or not twice.search(texts[file][line - 1]):
+                is_definition = place(nodes[edge["to"]])[:2] == (file, line)
+                if not is_definition and (edge["type"] != "WRITES" or not twice.search(texts[file][line - 1])):
                     found[file, line, name].add(edge["to"])
 
     def is_right(site: Site, node: Json) -> bool:
