@@ -96,9 +96,28 @@ fn literal(walker: &mut Walker, node: Node, whole: ExprId) -> ExprId {
     walker.mapping(entries)
 }
 
+/// Whether `text` starts with a call of `new` that is given a value, as Go allows from 1.26.
+fn is_new_of_value(text: &str) -> bool {
+    let Some(given) = text.strip_prefix("new(") else { return false };
+    let rest = given.trim_start_matches(|letter: char| letter.is_alphanumeric() || "_.".contains(letter));
+    let is_type = ["chan", "func", "interface", "struct"].contains(&&given[..given.len() - rest.len()]);
+    given.starts_with(|letter: char| letter.is_ascii_digit() || "\"`'!-".contains(letter))
+        || !is_type && rest.starts_with(['(', '{', ' '])
+}
+
+/// The grammar takes only a type after `new`, so it must see another name.
+pub fn mask(source: &str) -> Option<Vec<u8>> {
+    let mut masked = None;
+    for (start, _) in source.match_indices("new(").filter(|(start, _)| is_new_of_value(&source[*start..])) {
+        masked.get_or_insert_with(|| source.as_bytes().to_vec())[start] = b'N';
+    }
+    masked
+}
+
 fn call(walker: &mut Walker, node: Node, function: Node) -> ExprId {
     let mut arguments = node.inside("arguments");
     match function.text() {
+        "new" if is_new_of_value(node.text()) => walker.optional(arguments.next(), UNKNOWN),
         "make" | "new" => {
             let made = walker.declared(arguments.next());
             arguments.for_each(|size| _ = walker.walk(size));

@@ -19,6 +19,7 @@ pub static GO: Walked = Walked {
     extensions: &[".go"],
     grammar: LazyLock::new(|| Grammar::new(tree_sitter_go::LANGUAGE)),
     dialect: &Dialect {
+        mask: expressions::mask,
         file: declarations::file,
         visit: |walker, node, expected| {
             expressions::visit(walker, node, expected).or_else(|| declarations::visit(walker, node))
