@@ -49,6 +49,17 @@ impl<'a> Walk<'a> {
         self.targets(overridden.key, &[EdgeKind::Overrides]).for_each(|further| self.push(further, step.clone()));
     }
 
+    /// The methods that override `method` or that it overrides, and theirs in turn.
+    pub(super) fn kin(&self, method: NodeKey) -> FxHashSet<NodeKey> {
+        let (mut kin, mut pending) = (FxHashSet::default(), vec![method]);
+        while let Some(member) = pending.pop() {
+            let sites = self.view.sites(member, Side::In).chain(self.view.sites(member, Side::Out));
+            let others = sites.filter(|site| site.kind == EdgeKind::Overrides).map(|site| site.other);
+            pending.extend(others.filter(|other| *other != method && kin.insert(*other)));
+        }
+        kin
+    }
+
     fn class_of(&self, member: NodeKey) -> Option<NodeKey> {
         let mut enclosing = std::iter::successors(self.view.graph.node(member), |node| self.parent(node));
         enclosing.find(|node| node.role() == Role::Class).map(|class| class.key)

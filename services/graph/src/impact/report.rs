@@ -35,9 +35,13 @@ impl<'a> Walk<'a> {
                 let is_column =
                     self.targets(node.key, &[EdgeKind::MapsTo]).next().is_some() && node.role() != Role::Class;
                 let words = Sought::of(node).into_iter().filter(|_| step.concern != Concern::Added);
-                sought.extend(
-                    words.map(|one| Sought { travels: one.travels || is_column && !step.from.is_empty(), ..one }),
-                );
+                let is_redeclared = step.concern == Concern::Removed
+                    || step.concern == Concern::Signature && self.changes.contains_key(&node.key);
+                sought.extend(words.map(|one| Sought {
+                    travels: one.travels || is_column && !step.from.is_empty(),
+                    kin: if is_redeclared { self.kin(node.key) } else { one.kin },
+                    ..one
+                }));
             }
             if node.is_test() {
                 reached.tests.push(self.describe(node, step));

@@ -20,7 +20,7 @@ use crate::impact::overrides_library;
 use crate::index::Index;
 use crate::link::SourceFile;
 use crate::live::Live;
-use crate::model::{Evidence, Form, Node, Origin, Side, View};
+use crate::model::{Evidence, Form, Node, NodeKey, Origin, Side, View};
 use crate::{GraphService, Result};
 
 /// A word to look for.
@@ -30,11 +30,13 @@ pub struct Sought {
     pub node: Option<Node>,
     /// The word also crosses into other languages, as a column's name does in JSON.
     pub travels: bool,
+    /// The other methods of its override family, if they must change with it.
+    pub kin: FxHashSet<NodeKey>,
 }
 
 impl Sought {
     pub fn word(word: &str) -> Sought {
-        Sought { word: word.to_owned(), node: None, travels: true }
+        Sought { word: word.to_owned(), node: None, travels: true, kin: FxHashSet::default() }
     }
 
     /// The node's name, and the spellings that frameworks derive from it.
@@ -55,7 +57,11 @@ impl Sought {
         };
         let words = std::iter::once(node.name.to_string()).chain(derived);
         words
-            .map(|word| Sought { word, node: Some(Node::defined(file, *def)), travels: file.semantics.is_schema })
+            .map(|word| Sought {
+                node: Some(Node::defined(file, *def)),
+                travels: file.semantics.is_schema,
+                ..Sought::word(&word)
+            })
             .collect()
     }
 }
@@ -66,6 +72,8 @@ pub enum Kind {
     /// Where the same thing is declared again, or defined.
     Declaration,
     Code,
+    /// A use of another method of its override family.
+    Override,
     Template,
     String,
     Text,
@@ -103,6 +111,7 @@ pub fn judge(index: &Index, path: &str, sought: &Sought, offset: u32) -> Verdict
         (Some(node), None) if file.is_some_and(|file| redeclares(index, file, offset, node)) => {
             Verdict::Mention(Kind::Declaration)
         }
+        (Some(_), None) if uses_kin(index, path, &sought.kin, offset) => Verdict::Mention(Kind::Override),
         // Another language may get a field's name through JSON.
         (Some(node), form)
             if is_foreign(node)
@@ -116,6 +125,15 @@ pub fn judge(index: &Index, path: &str, sought: &Sought, offset: u32) -> Verdict
         }
         _ => Verdict::Accounted,
     }
+}
+
+fn uses_kin(index: &Index, path: &str, kin: &FxHashSet<NodeKey>, offset: u32) -> bool {
+    let found = index.project.find(path).zip(index.linked.get(path)).filter(|_| !kin.is_empty());
+    let Some((file, linked)) = found else { return false };
+    let mut sites = index.project.get(file).facts.sites.iter();
+    sites
+        .find(|site| site.span.start == offset && !site.span.is_empty())
+        .is_some_and(|site| linked.links.edges.iter().any(|edge| edge.line == site.line && kin.contains(&edge.to)))
 }
 
 /// Whether the member at `offset` is a library's method that `node` may override.
