@@ -52,7 +52,7 @@ def run_script(arguments: list[str]) -> None:
     plain_run = unittest.TestCase.run
 
     def run(case: unittest.TestCase, result: Any = None) -> Any:
-        with profiled(getattr(case, case._testMethodName)):
+        with profiled(getattr(type(case), case._testMethodName)):
             return plain_run(case, result)
 
     unittest.TestCase.run = run  # type: ignore[method-assign, assignment]
