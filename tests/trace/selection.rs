@@ -27,6 +27,16 @@ fn only_the_tests_that_ran_a_function_are_selected_even_after_an_edit() {
 }
 
 #[test]
+fn a_handler_selects_no_test_that_only_requested_its_route() {
+    let app = "class App:\n    def get(self, path):\n        return lambda view: view\napp = App()\n@app.get('/a')\ndef view():\n    return 1\n";
+    let tests = "import m, unittest\nclient = {}\nclass Tests(unittest.TestCase):\n    def test_served(self):\n        m.view()\n    def test_refused(self):\n        client.get('/a') or m.App().get('')\n";
+    let sandbox = Sandbox::new(&[("m.py", app), ("test_m.py", tests)]);
+    assert!(sandbox.run(&["impact", "m.py::view"]).contains("test_refused"));
+    sandbox.run(&["trace", "--name", "suite", "--", &python("3.13"), "-m", "unittest"]);
+    assert_eq!(selected(&sandbox, "m.py::view"), ["test_served"]);
+}
+
+#[test]
 fn what_a_shared_fixture_runs_counts_for_all_its_tests() {
     let sandbox = Sandbox::new(&[("m.py", CODE), ("test_m.py", PYTEST)]);
     sandbox.run(&["trace", "--name", "suite", "--", &python("3.13"), "-m", "pytest"]);

@@ -15,8 +15,11 @@ impl<'a> Walk<'a> {
             return;
         }
         let mut exact = Walk { stops_at_traced: true, ..Walk::new(self.view, self.index, u32::MAX) };
-        let is_start =
-            |step: &Step<'_>| step.depth == 0 || step.depth == 1 && !self.steps.contains_key(&NodeKey::of(&step.from));
+        // What a node of the walk led to, by itself or through a contract, is found again if the trace cannot tell.
+        let is_start = |step: &Step<'_>| {
+            let from = self.crossed.get(&*step.from).map_or(&*step.from, |crossing| &crossing.from);
+            step.depth <= 1 && (step.standing == Standing::Seed || !self.steps.contains_key(&NodeKey::of(from)))
+        };
         self.steps.iter().filter(|(_, step)| is_start(step)).for_each(|(node, step)| exact.push(*node, step.clone()));
         exact.run();
 

@@ -340,7 +340,8 @@ impl<'a> Walk<'a> {
                     self.instantiators(parent, &node.name, onward(1, "instantiates the class of"));
                 }
                 if step.concern != Concern::Added && step.concern != Concern::Removed && self.configures(node, parent) {
-                    self.push(parent.key, onward(1, "is configured by"));
+                    let verb = if node.role() == Role::Function { "may run" } else { "is configured by" };
+                    self.push(parent.key, onward(1, verb));
                 }
                 if let Some(function) = self.parent(parent).filter(|outer| outer.role() == Role::Function) {
                     self.push(function.key, onward(1, "contains"));
@@ -350,9 +351,14 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// Whether `member` is an attribute that no code of the source reads, and so is there for a library's base class.
+    /// Whether `member` is an attribute or a hook that no code of the source uses, and so is there for a library's base
+    /// class.
     fn configures(&self, member: &Node, class: &Node) -> bool {
-        member.kind == NodeKind::Field
+        let is_hook = member.role() == Role::Function
+            && !member.is_in_tests()
+            && !member.is_constructor()
+            && self.targets(member.key, &[EdgeKind::Handles, EdgeKind::Overrides]).next().is_none();
+        (member.kind == NodeKind::Field || is_hook)
             && class.kind != NodeKind::Model
             && self.view.sites(member.key, Side::In).all(|site| site.kind == EdgeKind::Contains)
             && self.index.extends_library(class)
