@@ -111,6 +111,10 @@ pub fn judge(index: &Index, path: &str, sought: &Sought, offset: u32) -> Verdict
         (Some(node), None) if file.is_some_and(|file| redeclares(index, file, offset, node)) => {
             Verdict::Mention(Kind::Declaration)
         }
+        // A form or a payload often repeats a column's name.
+        (Some(node), None) if sought.travels && file.is_some_and(|file| declares_namesake(file, offset, node)) => {
+            Verdict::Mention(Kind::Declaration)
+        }
         (Some(_), None) if uses_kin(index, path, &sought.kin, offset) => Verdict::Mention(Kind::Override),
         // Another language may get a field's name through JSON.
         (Some(node), form)
@@ -125,6 +129,13 @@ pub fn judge(index: &Index, path: &str, sought: &Sought, offset: u32) -> Verdict
         }
         _ => Verdict::Accounted,
     }
+}
+
+/// Whether the declaration of another field starts at `offset`, outside any schema.
+fn declares_namesake(file: &SourceFile, offset: u32, node: &Node) -> bool {
+    let is_own = node.path() == file.path && node.def().is_some_and(|def| def.extent.contains(offset));
+    let mut fields = file.facts.defs.iter().filter(|def| def.kind == NodeKind::Field);
+    !is_own && !file.semantics.is_schema && fields.any(|def| def.extent.start == offset)
 }
 
 fn uses_kin(index: &Index, path: &str, kin: &FxHashSet<NodeKey>, offset: u32) -> bool {
