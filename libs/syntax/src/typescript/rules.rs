@@ -52,11 +52,7 @@ impl Rules for NodeRules {
             let package = || entry(manifest.file(&join(&target, "package.json"))?, "exports", ".", manifest);
             return source_at(&target, manifest).or_else(package).map_or(Module::Missing, Module::File);
         }
-        let length = specifier
-            .match_indices('/')
-            .nth(usize::from(specifier.starts_with('@')))
-            .map_or(specifier.len(), |(slash, _)| slash);
-        let (package, rest) = specifier.split_at(length);
+        let (package, rest) = split_package(specifier);
         let aliased = || components::aliased(specifier, path, manifest).iter().find_map(|it| source_at(it, manifest));
         let found = mapped(specifier, path, manifest).or_else(aliased).or_else(|| match specifier.starts_with('#') {
             true => entry(nearest_named(path, &["package.json"], manifest)?, "imports", specifier, manifest),
@@ -153,21 +149,41 @@ fn substitute(pattern: &str, target: &str, specifier: &str) -> Option<String> {
     }
 }
 
+/// A path that starts with `${configDir}`, which is the folder of the configuration that extends all others.
+fn in_config_dir(folder: &str, path: &str) -> Option<String> {
+    path.strip_prefix("${configDir}").map(|rest| join(folder, rest.trim_start_matches('/')))
+}
+
+/// The configuration that `config` names, by a path or through a package of the source.
+fn named_config(name: &str, config: FileId, manifest: &dyn Manifest) -> Option<FileId> {
+    let at =
+        |path: String| ["", ".json", "/tsconfig.json"].iter().find_map(|end| manifest.file(&[&path, *end].concat()));
+    at(join(folder(manifest.path(config)), name)).or_else(|| {
+        let (package, rest) = split_package(name);
+        let package = nearest(&NODE_PROJECT.key(package), config, manifest)?;
+        at(join(folder(manifest.path(package)), rest.trim_start_matches('/')))
+    })
+}
+
+/// `@scope/name/path` as `@scope/name` and `/path`.
+fn split_package(specifier: &str) -> (&str, &str) {
+    let slash = specifier.match_indices('/').nth(usize::from(specifier.starts_with('@')));
+    specifier.split_at(slash.map_or(specifier.len(), |(at, _)| at))
+}
+
 /// Follows `paths` and `baseUrl` of the nearest configuration, and of those that it extends or refers to.
 fn mapped(specifier: &str, importer: &str, manifest: &dyn Manifest) -> Option<FileId> {
     let mut configs = vec![nearest_named(importer, &["tsconfig.json", "jsconfig.json"], manifest)?];
-    let (mut base_url, mut targets) = (None, Vec::new());
+    let (mut base_url, mut targets, own) = (None, Vec::new(), folder(manifest.path(configs[0])));
     for index in 0..MAX_CONFIGS {
         let Some(&config) = configs.get(index) else { break };
         let home = folder(manifest.path(config));
         for (key, value) in manifest.facts(config).settings() {
             match key {
-                "compilerOptions.baseUrl" => _ = base_url.get_or_insert_with(|| join(home, value)),
-                "extends" | "references.path" => {
-                    configs.extend(
-                        manifest.file(&join(home, value)).or_else(|| manifest.file(&(join(home, value) + ".json"))),
-                    );
+                "compilerOptions.baseUrl" => {
+                    base_url.get_or_insert_with(|| in_config_dir(own, value).unwrap_or_else(|| join(home, value)));
                 }
+                "extends" | "references.path" => configs.extend(named_config(value, config, manifest)),
                 _ if let Some(pattern) = key.strip_prefix("compilerOptions.paths.") => {
                     let rank = (index, std::cmp::Reverse(pattern.find('*').unwrap_or(usize::MAX)));
                     targets.extend(substitute(pattern, value, specifier).map(|target| (rank, home, target)));
@@ -177,9 +193,12 @@ fn mapped(specifier: &str, importer: &str, manifest: &dyn Manifest) -> Option<Fi
         }
     }
     targets.sort_by_key(|(rank, ..)| *rank);
-    let mapped = targets
-        .iter()
-        .find_map(|(_, home, target)| source_at(&join(base_url.as_deref().unwrap_or(home), target), manifest));
+    let mapped = targets.iter().find_map(|(_, home, target)| {
+        source_at(
+            &in_config_dir(own, target).unwrap_or_else(|| join(base_url.as_deref().unwrap_or(home), target)),
+            manifest,
+        )
+    });
     mapped.or_else(|| source_at(&join(&base_url?, specifier), manifest))
 }
 
