@@ -99,3 +99,13 @@ async fn one_trace_follows_a_call_and_a_sync_and_logs_and_metrics_tell_of_them()
     };
     eventually("the backlog shows", is_behind).await;
 }
+
+#[test]
+fn a_protocol_that_is_not_spoken_is_named() {
+    let sandbox = crate::support::Sandbox::new(&[("a.py", "def main(): ...")])
+        .with("OTEL_EXPORTER_OTLP_ENDPOINT", &format!("http://127.0.0.1:{}", sightline_testkit::free_port()))
+        .with("OTEL_EXPORTER_OTLP_PROTOCOL", "http/protobuf");
+    let output = sandbox.command(&["impact", "main"]).output().unwrap();
+    let said = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success() && said.contains("OTEL_EXPORTER_OTLP_PROTOCOL is not `grpc`"), "{said}");
+}

@@ -21,9 +21,11 @@ pub const LOG_LEVEL: Setting =
     Setting::new("LOG_LEVEL", "`debug`, `info`, `notice`, `warning`, `error`, `critical`, `alert` or `emergency`.");
 const LOG_FORMAT: Setting = Setting::new("SIGHTLINE_LOG_FORMAT", "`text` or `json`.").or("text");
 const OTLP_ENDPOINT: Setting = Setting::new("OTEL_EXPORTER_OTLP_ENDPOINT", "An OTLP/gRPC collector to send traces to.");
+const OTLP_PROTOCOL: Setting =
+    Setting::new("OTEL_EXPORTER_OTLP_PROTOCOL", "Only `grpc` is spoken; any other gets a warning.").or("grpc");
 const SERVICE_NAME: Setting = Setting::new("OTEL_SERVICE_NAME", "This process's name in traces.").or("sightline");
 
-pub const SETTINGS: &[Setting] = &[LOG_LEVEL, LOG_FORMAT, OTLP_ENDPOINT, SERVICE_NAME];
+pub const SETTINGS: &[Setting] = &[LOG_LEVEL, LOG_FORMAT, OTLP_ENDPOINT, OTLP_PROTOCOL, SERVICE_NAME];
 
 /// Flushes traces when dropped.
 pub struct Telemetry(Option<SdkTracerProvider>);
@@ -56,6 +58,11 @@ pub fn start(settings: &Settings, default_level: Level) -> Result<Telemetry> {
     });
     let ours = Targets::new().with_default(level.min(Level::ERROR)).with_target("sightline", level);
     tracing_subscriber::registry().with(logs.with_filter(ours)).with(traces).try_init()?;
+    if settings.get(OTLP_ENDPOINT).is_some() && settings.get(OTLP_PROTOCOL) != Some("grpc") {
+        tracing::warn!(
+            "OTEL_EXPORTER_OTLP_PROTOCOL is not `grpc`, but traces go by gRPC; give the collector's gRPC port"
+        );
+    }
     Ok(Telemetry(provider))
 }
 
