@@ -100,12 +100,17 @@ async fn one_trace_follows_a_call_and_a_sync_and_logs_and_metrics_tell_of_them()
     eventually("the backlog shows", is_behind).await;
 }
 
-#[test]
-fn a_protocol_that_is_not_spoken_is_named() {
+#[tokio::test]
+async fn traces_go_over_http_when_that_protocol_is_set() {
+    let receiver = Receiver::default();
+    let collecting = receiver.clone();
+    let take = async move |body: axum::body::Bytes| {
+        collecting.export(Request::new(prost::Message::decode(body).unwrap())).await.unwrap();
+    };
+    let collector = listen(axum::Router::new().route("/v1/traces", axum::routing::post(take))).await;
     let sandbox = crate::support::Sandbox::new(&[("a.py", "def main(): ...")])
-        .with("OTEL_EXPORTER_OTLP_ENDPOINT", &format!("http://127.0.0.1:{}", sightline_testkit::free_port()))
+        .with("OTEL_EXPORTER_OTLP_ENDPOINT", &collector)
         .with("OTEL_EXPORTER_OTLP_PROTOCOL", "http/protobuf");
-    let output = sandbox.command(&["impact", "main"]).output().unwrap();
-    let said = String::from_utf8_lossy(&output.stderr);
-    assert!(output.status.success() && said.contains("OTEL_EXPORTER_OTLP_PROTOCOL is not `grpc`"), "{said}");
+    let _running = sightline_testkit::Process::spawn(&mut sandbox.command(&["impact", "main"]));
+    receiver.trace_with(&["sightline impact"]).await;
 }

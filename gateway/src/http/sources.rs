@@ -170,3 +170,14 @@ async fn webhook(
     catalog::client(gateway.bus.channel(&Caller::service(""))).webhook(delivery).await?;
     Ok(StatusCode::ACCEPTED)
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_charts_ingress_lets_the_largest_push_through() {
+        let values =
+            std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../deploy/helm/values.yaml")).unwrap();
+        let limit = format!("nginx.ingress.kubernetes.io/proxy-body-size: {}m\n", super::MAX_PUSH_BYTES >> 20);
+        assert!(values.contains(&limit), "{limit}");
+    }
+}

@@ -9,7 +9,7 @@ use std::io::IsTerminal;
 use anyhow::{Context, Result, bail};
 use opentelemetry::trace::TracerProvider;
 use opentelemetry_otlp::tonic_types::transport::ClientTlsConfig;
-use opentelemetry_otlp::{WithExportConfig, WithTonicConfig};
+use opentelemetry_otlp::{Protocol, SpanExporter, WithExportConfig, WithTonicConfig};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::trace::SdkTracerProvider;
 use sightline_settings::{Setting, Settings};
@@ -20,9 +20,10 @@ use tracing_subscriber::prelude::*;
 pub const LOG_LEVEL: Setting =
     Setting::new("LOG_LEVEL", "`debug`, `info`, `notice`, `warning`, `error`, `critical`, `alert` or `emergency`.");
 const LOG_FORMAT: Setting = Setting::new("SIGHTLINE_LOG_FORMAT", "`text` or `json`.").or("text");
-const OTLP_ENDPOINT: Setting = Setting::new("OTEL_EXPORTER_OTLP_ENDPOINT", "An OTLP/gRPC collector to send traces to.");
+const OTLP_ENDPOINT: Setting = Setting::new("OTEL_EXPORTER_OTLP_ENDPOINT", "An OTLP collector to send traces to.");
 const OTLP_PROTOCOL: Setting =
-    Setting::new("OTEL_EXPORTER_OTLP_PROTOCOL", "Only `grpc` is spoken; any other gets a warning.").or("grpc");
+    Setting::new("OTEL_EXPORTER_OTLP_PROTOCOL", "`grpc` or `http/protobuf`. `http/json` is sent as the latter.")
+        .or("grpc");
 const SERVICE_NAME: Setting = Setting::new("OTEL_SERVICE_NAME", "This process's name in traces.").or("sightline");
 
 pub const SETTINGS: &[Setting] = &[LOG_LEVEL, LOG_FORMAT, OTLP_ENDPOINT, OTLP_PROTOCOL, SERVICE_NAME];
@@ -58,20 +59,26 @@ pub fn start(settings: &Settings, default_level: Level) -> Result<Telemetry> {
     });
     let ours = Targets::new().with_default(level.min(Level::ERROR)).with_target("sightline", level);
     tracing_subscriber::registry().with(logs.with_filter(ours)).with(traces).try_init()?;
-    if settings.get(OTLP_ENDPOINT).is_some() && settings.get(OTLP_PROTOCOL) != Some("grpc") {
-        tracing::warn!(
-            "OTEL_EXPORTER_OTLP_PROTOCOL is not `grpc`, but traces go by gRPC; give the collector's gRPC port"
-        );
-    }
     Ok(Telemetry(provider))
 }
 
 fn exporter(endpoint: &str, settings: &Settings) -> Result<SdkTracerProvider> {
-    let mut exporter = opentelemetry_otlp::SpanExporter::builder().with_tonic().with_endpoint(endpoint);
-    if endpoint.starts_with("https:") {
-        exporter = exporter.with_tls_config(ClientTlsConfig::new().with_native_roots());
-    }
-    let exporter = exporter.build().context("OTEL_EXPORTER_OTLP_ENDPOINT is invalid")?;
+    let exporter = match settings.get(OTLP_PROTOCOL).unwrap_or_default() {
+        "grpc" => {
+            let mut exporter = SpanExporter::builder().with_tonic().with_endpoint(endpoint);
+            if endpoint.starts_with("https:") {
+                exporter = exporter.with_tls_config(ClientTlsConfig::new().with_native_roots());
+            }
+            exporter.build()
+        }
+        // A collector takes both encodings on one port.
+        "http/protobuf" | "http/json" => {
+            let url = format!("{}/v1/traces", endpoint.trim_end_matches('/'));
+            SpanExporter::builder().with_http().with_protocol(Protocol::HttpBinary).with_endpoint(url).build()
+        }
+        other => bail!("OTEL_EXPORTER_OTLP_PROTOCOL must be grpc or http/protobuf, not `{other}`"),
+    };
+    let exporter = exporter.context("OTEL_EXPORTER_OTLP_ENDPOINT is invalid")?;
     let resource = Resource::builder().with_service_name(settings.require::<String>(SERVICE_NAME)?).build();
     Ok(SdkTracerProvider::builder().with_batch_exporter(exporter).with_resource(resource).build())
 }
