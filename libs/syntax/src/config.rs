@@ -18,9 +18,7 @@ pub struct Config {
 
 pub static NODE_PROJECT: Config = Config {
     name: "node-project",
-    reads: |name| {
-        matches!(name, "package.json" | "jsconfig.json") || name.starts_with("tsconfig") && name.ends_with(".json")
-    },
+    reads: is_node_project,
     parse: |text| jsonc_parser::parse_to_serde_value(text, &jsonc_parser::ParseOptions::default()).ok(),
     kept: &[
         "name",
@@ -39,7 +37,7 @@ pub static NODE_PROJECT: Config = Config {
 
 pub static GO_MODULE: Config = Config {
     name: "go-module",
-    reads: |name| name == "go.mod",
+    reads: |path| file_name(path) == "go.mod",
     parse: |text| {
         let path = text.lines().find_map(|line| line.trim().strip_prefix("module")?.split_whitespace().next())?;
         Some(serde_json::json!({ "module": path.trim_matches('"') }))
@@ -50,7 +48,7 @@ pub static GO_MODULE: Config = Config {
 
 pub static GO_WORKSPACE: Config = Config {
     name: "go-workspace",
-    reads: |name| name == "go.work",
+    reads: |path| file_name(path) == "go.work",
     parse: |text| {
         let (mut folders, mut in_block) = (Vec::new(), false);
         for line in text.lines().filter_map(|line| line.split("//").next()).map(str::trim) {
@@ -67,7 +65,7 @@ pub static GO_WORKSPACE: Config = Config {
 
 pub static CARGO_MANIFEST: Config = Config {
     name: "cargo-manifest",
-    reads: |name| name == "Cargo.toml",
+    reads: |path| file_name(path) == "Cargo.toml",
     parse: |text| {
         let mut manifest: Value = toml::from_str(text).ok()?;
         let name = manifest["lib"]["name"].as_str().or(manifest["package"]["name"].as_str());
@@ -77,6 +75,23 @@ pub static CARGO_MANIFEST: Config = Config {
     kept: &["crate", "lib.path", "dependencies"],
     named_by: "crate",
 };
+
+/// A configuration that others extend may have any name, so the usual ones and the usual folders count.
+fn is_node_project(path: &str) -> bool {
+    let is_marked = |name: &str| {
+        ["tsconfig", "jsconfig", "ts-config", "typescript-config", "config-typescript"]
+            .iter()
+            .any(|it| name.contains(it))
+    };
+    let mut names = path.rsplit('/');
+    let (name, folder) = (names.next().unwrap_or(path), names.next().unwrap_or_default());
+    name.ends_with(".json")
+        && (name == "package.json"
+            || name == "base.json" && (folder.is_empty() || folder.contains("config"))
+            || folder == "typescript" && path.contains("tooling/")
+            || is_marked(name)
+            || is_marked(folder))
+}
 
 impl Config {
     pub fn key(&self, package: &str) -> String {
@@ -104,11 +119,11 @@ impl Language for Config {
     }
 
     fn version(&self) -> u32 {
-        1
+        2
     }
 
     fn reads(&self, path: &str) -> bool {
-        (self.reads)(file_name(path))
+        (self.reads)(path)
     }
 
     fn extract(&self, bytes: &[u8]) -> Result<Facts, ExtractError> {

@@ -103,6 +103,8 @@ pub struct Semantics {
     pub fields_override: bool,
     /// But only if their parameters are of the same types.
     pub overriding_compares_parameters: bool,
+    /// A member may be named after its type, and before a static member the name means the type: `Color.Red`.
+    pub members_share_type_names: bool,
     /// Inheriting from an abstract class is implementing it.
     pub abstract_is_interface: bool,
     /// Having an interface's methods is implementing it.
@@ -149,6 +151,7 @@ impl Semantics {
         statics_override: false,
         fields_override: false,
         overriding_compares_parameters: false,
+        members_share_type_names: false,
         abstract_is_interface: false,
         implicit_interfaces: false,
         folder_packages: false,

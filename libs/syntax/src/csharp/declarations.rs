@@ -78,12 +78,13 @@ fn using(walker: &mut Walker, node: Node, written: Node) {
         walker.facts.package(EVERYWHERE, scope);
     }
     let path = written.text().trim_start_matches("global::").split('<').next().unwrap_or_default();
-    let value = if node.has("static") || node.field("name").is_some() {
-        let (namespace, name) = path.rsplit_once('.').unwrap_or(("", path));
-        walker.import(namespace, name)
-    } else {
-        walker.module(path)
-    };
+    let is_type = node.has("static") || node.field("name").is_some();
+    let (namespace, name) = if is_type { path.rsplit_once('.').unwrap_or(("", path)) } else { (path, "") };
+    // Inside a namespace, a path may start at that one or at any around it.
+    let inside = if written.text().starts_with("global::") { "" } else { walker.text(walker.here.namespace) };
+    let specifier = if inside.is_empty() { namespace.to_owned() } else { format!("{inside} {namespace}") };
+    walker.settle(namespace);
+    let value = if is_type { walker.import(&specifier, name) } else { walker.module(&specifier) };
     walker.imported(value, node);
     match node.field("name") {
         Some(alias) => walker.bind_in(scope, alias.text(), value, Strength::Item),
@@ -139,6 +140,7 @@ fn method(walker: &mut Walker, node: Node) {
         .with(Traits::ABSTRACT, node.field("body").is_none());
     let mut target = None;
     let method = walker.declare_with(function, |walker| {
+        explicit_interface(walker, node);
         target = walker.declared(receiver.and_then(|receiver| receiver.field("type")));
         walker.pattern(receiver.and_then(|receiver| receiver.field("name")), target.unwrap_or_default());
     });
@@ -151,6 +153,7 @@ fn property(walker: &mut Walker, node: Node) {
     let name = node.field("name").map_or("this[]", Node::text);
     let function = Function { name, body: node.field("value").or(node.field("accessors")), ..Function::new(node) };
     let property = walker.function(function.with(Traits::PROPERTY, true).with(Traits::METHOD, true), |walker| {
+        explicit_interface(walker, node);
         walker.variable("value", walker.here.result, 0);
         walker.optional(node.field("accessors").filter(|_| node.field("value").is_some()), UNKNOWN);
     });
@@ -158,6 +161,11 @@ fn property(walker: &mut Walker, node: Node) {
     // To frameworks a property is a field of its class.
     walker.note_all(node);
     walker.annotate(walker.here.owner, name);
+}
+
+/// The `IDisposable` of `void IDisposable.Dispose()`.
+fn explicit_interface(walker: &mut Walker, member: Node) {
+    walker.declared(member.child("explicit_interface_specifier").and_then(Node::first));
 }
 
 fn variables(walker: &mut Walker, node: Node, field: Option<Node>) {

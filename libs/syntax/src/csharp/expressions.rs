@@ -107,6 +107,11 @@ pub fn visit(walker: &mut Walker, node: Node, expected: ExprId) -> Option<ExprId
             let (of, key) = (walker.field(node, "expression"), walker.field(node, "subscript"));
             walker.facts.expr(Expr::Index { of, key })
         }
+        "collection_expression" => {
+            let item = walker.element(expected);
+            node.children().for_each(|element| _ = walker.expecting(element, item));
+            walker.array_of(item)
+        }
         "assignment_expression" => walker.assignment(node),
         "typeof_expression" => {
             walker.declared(node.field("type"));
@@ -140,10 +145,23 @@ fn initialise(walker: &mut Walker, node: Node, object: ExprId) -> ExprId {
     object
 }
 
+/// `T?` is read as `T`, so a `Value` that `T` lacks is the value itself.
+fn past_nullable(walker: &mut Walker, object: ExprId) -> ExprId {
+    match walker.expr(object) {
+        Expr::Member { of, name, .. } if walker.text(name) == "Value" => {
+            walker.facts.expr(Expr::Otherwise { first: object, second: of })
+        }
+        _ => object,
+    }
+}
+
 /// A name or member, which may have type arguments.
 fn reference(walker: &mut Walker, node: Node) -> ExprId {
     let object = match node.kind() {
-        "member_access_expression" => Some(walker.field(node, "expression")),
+        "member_access_expression" => {
+            let object = walker.field(node, "expression");
+            Some(past_nullable(walker, object))
+        }
         "member_binding_expression" => Some(walker.here.subject),
         _ => None,
     };

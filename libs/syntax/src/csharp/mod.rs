@@ -15,7 +15,7 @@ use crate::{FileId, Manifest, Module, Rules};
 
 pub static CSHARP: Walked = Walked {
     name: "csharp",
-    version: 3,
+    version: 4,
     extensions: &[".cs"],
     grammar: LazyLock::new(|| Grammar::new(tree_sitter_c_sharp::LANGUAGE)),
     dialect: &Dialect {
@@ -75,6 +75,7 @@ static SEMANTICS: Semantics = Semantics {
     extension_methods: true,
     keys_are_members: true,
     overriding_compares_parameters: true,
+    members_share_type_names: true,
     tests_anywhere: true,
     ..Semantics::DEFAULT
 };
@@ -82,8 +83,13 @@ static SEMANTICS: Semantics = Semantics {
 struct CSharpRules;
 
 impl Rules for CSharpRules {
-    fn import(&self, namespace: &str, _: FileId, manifest: &dyn Manifest) -> Module {
-        match SEMANTICS.known_namespace(namespace, manifest) {
+    /// The specifier is a namespace, after the one that it is written in and a space.
+    fn import(&self, specifier: &str, _: FileId, manifest: &dyn Manifest) -> Module {
+        let (inside, namespace) = specifier.split_once(' ').unwrap_or(("", specifier));
+        let outwards = std::iter::successors(Some(inside), |inner| Some(inner.rsplit_once('.')?.0));
+        let paths = outwards.filter(|outer| !outer.is_empty()).map(|outer| format!("{outer}.{namespace}"));
+        let mut paths = paths.chain([namespace.to_owned()]);
+        match paths.find_map(|path| SEMANTICS.known_namespace(path.trim_end_matches('.'), manifest)) {
             Some(own) => own,
             None if namespace == EVERYWHERE => Module::Missing,
             None if namespace.split('.').next() == Some("System") => Module::Namespace(STANDARD.to_owned()),

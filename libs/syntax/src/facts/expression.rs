@@ -143,6 +143,13 @@ pub enum Expr {
         guard: ExprId,
         value: ExprId,
     },
+    /// Those alternatives of `value` whose member `key` can be `tag`, or with `is_equal` false, can be anything else.
+    Tagged {
+        value: ExprId,
+        key: Text,
+        tag: ExprId,
+        is_equal: bool,
+    },
 }
 
 /// Which meaning of a name is wanted, where it can have several.

@@ -175,6 +175,11 @@ impl Facts {
         &self.scopes[scope.0 as usize]
     }
 
+    /// The wildcards of every scope.
+    pub fn wildcards(&self) -> impl Iterator<Item = ExprId> {
+        self.scopes.iter().flat_map(|scope| &scope.wildcards).copied()
+    }
+
     pub fn list(&self, list: List) -> &[Argument] {
         &self.arguments[list.start as usize..][..list.len as usize]
     }

@@ -6,6 +6,7 @@ use crate::facts::{Builder, EdgeKind, Expr, ExprId, HOLE, NodeKind, States, slug
 
 pub const NAMES: &str =
     "NewRequest NewRequestWithContext assertRedirects axios fetch request uri urlopen useFetch useSWR";
+const CONTEXTS: [&str; 4] = ["ctx", "Background", "Context", "TODO"];
 
 pub fn apply(builder: &mut Builder, call: &Call) -> Option<()> {
     let facts = builder.facts();
@@ -28,7 +29,9 @@ pub fn apply(builder: &mut Builder, call: &Call) -> Option<()> {
                 || call.is_on(facts, rows::CLIENTS)
                 || rows::is_among(rows::REQUEST_ENDS, &call.name[method.len()..]) =>
         {
-            (Err(method), call.positional(0)?)
+            // Go passes a context first.
+            let is_context = |it: &ExprId| facts.last_name(*it).is_some_and(|name| CONTEXTS.contains(&name));
+            (Err(method), call.positional(0).filter(|first| !is_context(first)).or(call.positional(1))?)
         }
         _ => (Ok(option?), in_options.or(facts.option(&call.arguments, "path"))?),
     };

@@ -15,7 +15,7 @@ use crate::{FileId, Manifest, Module, Rules};
 
 pub static GO: Walked = Walked {
     name: "go",
-    version: 3,
+    version: 4,
     extensions: &[".go"],
     grammar: LazyLock::new(|| Grammar::new(tree_sitter_go::LANGUAGE)),
     dialect: &Dialect {

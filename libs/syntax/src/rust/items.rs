@@ -1,7 +1,7 @@
 //! Modules, `use`, types, traits and `impl` blocks.
 
 use super::rules::MODULE;
-use super::types::{generics, path};
+use super::types::{generics, in_trait, path};
 use crate::facts::{Expr, ExprId, NodeKind, Space, Span, Strength, Traits};
 use crate::semantics::member;
 use crate::tree::Node;
@@ -77,6 +77,11 @@ pub fn visit(walker: &mut Walker, node: Node) -> Option<ExprId> {
                 [("Target", member::TARGET), ("Item", member::ITEM)].into_iter().find(|(known, _)| *known == name);
             role.into_iter().for_each(|(_, role)| walker.bind(role, value, Strength::Declared));
         }
+        "associated_type" => {
+            let bounds = walker.types(node.inside("bounds").filter(|bound| !bound.is("lifetime")));
+            let bounds = walker.facts.union(&bounds);
+            walker.declaring(node, NodeKind::TypeAlias, |walker| walker.item_symbol(node.field_text("name"), bounds));
+        }
         "type_item" => walker.alias(node, |walker| walker.type_in(node.field("type"))),
         "const_item" | "static_item" => {
             let declared = walker.declared(node.field("type"))?;
@@ -89,7 +94,7 @@ pub fn visit(walker: &mut Walker, node: Node) -> Option<ExprId> {
             walker.privately(|walker| walker.optional(node.field("value").filter(|_| text.is_none()), declared));
         }
         "macro_definition" => super::macros::definition(walker, node),
-        "inner_attribute_item" | "associated_type" | "extern_crate_declaration" | "mod_item" | "label" => {}
+        "inner_attribute_item" | "extern_crate_declaration" | "mod_item" | "label" => {}
         _ => return None,
     }
     walker.forget_notes();
@@ -212,6 +217,11 @@ fn implementation(walker: &mut Walker, node: Node, written: Node) {
         walker.bind("Self", class, Strength::Type);
         walker.types(written.inside("type_arguments"));
         let base = node.field("trait").map(|base| walker.read_type(base));
+        for item in node.inside("body").filter(|item| item.is("type_item")) {
+            let name = item.field_text("name");
+            let declared = walker.member_in(Space::Type, base.unwrap_or_default(), name);
+            walker.bind(&in_trait(name), declared, Strength::Type);
+        }
         walker.extension(last_name(written.text()), class, base, |walker| _ = walker.field(node, "body"));
     });
 }

@@ -14,7 +14,7 @@ use crate::walk::{Dialect, Walked};
 
 pub static RUST: Walked = Walked {
     name: "rust",
-    version: 3,
+    version: 4,
     extensions: &[".rs"],
     grammar: LazyLock::new(|| Grammar::new(tree_sitter_rust::LANGUAGE)),
     dialect: &Dialect {

@@ -11,6 +11,9 @@ pub fn path(walker: &mut Walker, node: Node, space: Space) -> ExprId {
             // No path leads to a variable or a field.
             let space = if space == Space::Value { Space::Method } else { space };
             match node.field("path").map(|outer| path(walker, outer, Space::Type)) {
+                Some(this) if space == Space::Type && node.field_text("path") == "Self" => {
+                    associated(walker, this, node.field_text("name"))
+                }
                 Some(outer) => walker.member_in(space, outer, node.field_text("name")),
                 None => walker.name_in(space, node.field_text("name"), 0),
             }
@@ -27,6 +30,20 @@ pub fn path(walker: &mut Walker, node: Node, space: Space) -> ExprId {
         }
         _ => walker.name_in(space, node.text(), node.start()),
     }
+}
+
+/// What an `impl` block calls the trait's declaration of one of its associated types.
+pub fn in_trait(name: &str) -> String {
+    ["<trait>::", name].concat()
+}
+
+/// `Self::Item` names what the trait declares, and stands for the type that the `impl` block gives it.
+fn associated(walker: &mut Walker, this: ExprId, name: &str) -> ExprId {
+    let (first, second) = walker
+        .quietly(|walker| (walker.name_in(Space::Type, &in_trait(name), 0), walker.member_in(Space::Type, this, name)));
+    let declaration = walker.facts.expr(Expr::Otherwise { first, second });
+    walker.refer(declaration, name);
+    second
 }
 
 pub fn read(walker: &mut Walker, node: Node) -> ExprId {

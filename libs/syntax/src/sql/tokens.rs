@@ -6,9 +6,13 @@ use regex::Regex;
 use rustc_hash::FxHashSet;
 
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    let part =
-        r#"(?:[\pL_][\pL0-9_$]*(?:\{\}[\pL0-9_]*)*|\\?"[^"\\\n]+\\?"|`[^`\n]+`|\[[\pL_][^\]\n]*\]|\{\}[\pL0-9_]*)"#;
-    let value = r"'(?:[^']|'')*'|%\(\w+\)s|[%:@$#]+\{?\w+\}?|[0-9][\w.]*|\?";
+    // Whole blocks of scripts: the exact class of letters makes an automaton that is slow to build.
+    let letter = r"A-Za-z_\u{c0}-\u{1fff}\u{3040}-\u{d7ff}";
+    let (word, rest) = (format!("[{letter}0-9]"), format!("[{letter}0-9$]"));
+    let part = format!(
+        r#"(?:[{letter}]{rest}*(?:\{{\}}{word}*)*|\\?"[^"\\\n]+\\?"|`[^`\n]+`|\[[{letter}][^\]\n]*\]|\{{\}}{word}*)"#
+    );
+    let value = format!(r"'(?:[^']|'')*'|%\({word}+\)s|[%:@$#]+\{{?{word}+\}}?|[0-9][{letter}0-9.]*|\?");
     Regex::new(&format!(
         r"--[^\n]*|(?s:/\*.*?\*/)|\\[nrt]|(?<value>{value})|(?<name>{part}(?:\.{part})*(?:\.\*)?)|(?<mark>[^\s\\])"
     ))

@@ -1,4 +1,4 @@
-//! Functions, classes, variables and the statements that narrow them.
+//! Functions, classes and variables.
 
 use super::{is_function, modules, prototypes, unquoted};
 use crate::facts::{Argument, EdgeKind, Expr, ExprId, Initialiser, NodeKind, SiteKind, Space, Strength, Traits};
@@ -298,33 +298,4 @@ fn field(walker: &mut Walker, node: Node, name: &str) {
     // With neither, assignments in the methods will tell.
     let value = walker.typed(declared, written, value.unwrap_or(NOTHING));
     walker.declaring(node, NodeKind::Field, |walker| walker.variable(name, value, 0));
-}
-
-/// Narrows the variables that `test` checks, over the bytes that run only if it came out as `outcome`.
-pub fn narrow(walker: &mut Walker, test: Node, outcome: bool, bytes: (u32, u32)) {
-    let variable = |node: Option<Node<'_>>| {
-        node.filter(|node| node.is("identifier") && outcome).map(|node| node.text().to_owned())
-    };
-    match (test.kind(), test.field_text("operator")) {
-        ("parenthesized_expression", _) => test.children().for_each(|inner| narrow(walker, inner, outcome, bytes)),
-        ("unary_expression", "!") => test.children().for_each(|inner| narrow(walker, inner, !outcome, bytes)),
-        (_, operator @ ("&&" | "||")) if outcome == (operator == "&&") => {
-            test.children().for_each(|side| narrow(walker, side, outcome, bytes));
-        }
-        (_, "instanceof") if let Some(name) = variable(test.field("left")) => {
-            let value = walker.quietly(|walker| walker.named_type(test.field_text("right"), Vec::new()));
-            walker.narrow(&name, value, bytes);
-        }
-        ("call_expression", _) if let Some(name) = variable(test.inside("arguments").next()) => {
-            let (guard, value) = walker.quietly(|walker| {
-                (
-                    walker.dotted(Space::Value, test.field_text("function"), test.start()),
-                    walker.name(&name, test.start()),
-                )
-            });
-            let value = walker.facts.expr(Expr::Guarded { guard, value });
-            walker.narrow(&name, value, bytes);
-        }
-        _ => {}
-    }
 }

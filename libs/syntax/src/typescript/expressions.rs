@@ -1,7 +1,7 @@
 //! Expressions.
 
-use super::declarations::{class, named_function, narrow, prepare, written_this};
-use super::{State, is_function, modules, prototypes, unquoted};
+use super::declarations::{class, named_function, prepare, written_this};
+use super::{State, is_function, modules, narrowing, prototypes, unquoted};
 use crate::facts::{Argument, Expr, ExprId, Site, SiteKind, Strength, Traits};
 use crate::frameworks::PRISMA_QUERIES;
 use crate::frameworks::rows::is_among;
@@ -73,18 +73,8 @@ pub fn visit(walker: &mut Walker, node: Node, expected: ExprId) -> Option<ExprId
             walker.settle(node.text());
             NOTHING
         }
-        "if_statement" | "ternary_expression" => {
-            let (test, then) = (node.field("condition")?, node.field("consequence")?);
-            narrow(walker, test, true, (then.start(), then.end()));
-            let last = if then.is("statement_block") { then.last() } else { Some(then) };
-            let leaves = last.is_some_and(|last| {
-                matches!(last.kind(), "return_statement" | "throw_statement" | "continue_statement")
-            });
-            narrow(walker, test, false, (then.end() + 1, if leaves { u32::MAX - 1 } else { node.end() }));
-            return None;
-        }
-        "binary_expression" if node.field_text("operator") == "&&" => {
-            narrow(walker, node.field("left")?, true, (node.field("right")?.start(), node.end()));
+        "if_statement" | "ternary_expression" | "switch_statement" | "binary_expression" => {
+            narrowing::branches(walker, node);
             return None;
         }
         _ => return None,
@@ -161,6 +151,7 @@ fn prisma_query(walker: &mut Walker, function: Node, written: ExprId) -> Option<
 }
 
 fn object(walker: &mut Walker, node: Node, expected: ExprId) -> ExprId {
+    let expected = narrowing::fitting(walker, node, expected);
     let (whole, mut entries) = (walker.facts.reserve(), Vec::new());
     for entry in node.children() {
         let key = entry.field("key").or(entry.field("name")).unwrap_or(entry);

@@ -5,6 +5,7 @@ mod declarations;
 mod expressions;
 mod file_routes;
 mod modules;
+mod narrowing;
 mod prototypes;
 mod rules;
 mod types;
@@ -17,7 +18,7 @@ use crate::walk::{Dialect, Walked, Walker};
 
 pub static TYPESCRIPT: Walked = Walked {
     name: "typescript",
-    version: 3,
+    version: 4,
     extensions: &[".ts", ".mts", ".cts"],
     grammar: LazyLock::new(|| Grammar::new(tree_sitter_typescript::LANGUAGE_TYPESCRIPT)),
     dialect: &DIALECT,
@@ -31,7 +32,7 @@ pub static JAVASCRIPT: Walked =
 
 const fn with_jsx(name: &'static str, extensions: &'static [&'static str], dialect: &'static Dialect) -> Walked {
     let grammar: LazyLock<Grammar> = LazyLock::new(|| Grammar::new(tree_sitter_typescript::LANGUAGE_TSX));
-    Walked { name, version: 3, extensions, grammar, dialect, semantics: &rules::SEMANTICS, rules: &rules::NodeRules }
+    Walked { name, version: 4, extensions, grammar, dialect, semantics: &rules::SEMANTICS, rules: &rules::NodeRules }
 }
 
 const DIALECT: Dialect = Dialect {

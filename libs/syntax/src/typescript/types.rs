@@ -56,6 +56,7 @@ pub fn read(walker: &mut Walker, node: Node) -> ExprId {
         }
         "type_query" => walker.dotted(Space::Value, node.first().map_or("", Node::text), node.start()),
         "this_type" => walker.own_type(node.line()),
+        "literal_type" if matches!(node.text(), "true" | "false") => walker.key(node.text()),
         "literal_type" => walker.optional(node.first(), UNKNOWN),
         "predefined_type" => match node.text() {
             "any" | "unknown" | "object" => UNKNOWN,

@@ -222,12 +222,12 @@ impl Walker {
         });
     }
 
-    /// A type test holds for the local `name` over these bytes.
+    /// A type test holds for the variable `name` over these bytes.
     pub fn narrow(&mut self, name: &str, value: ExprId, (at, certain_until): (u32, u32)) {
         let name = self.facts.text(name);
-        if self.is_local(name) {
+        if let Some(Local { declares, is_item: false, .. }) = self.local(name) {
             let binding = Binding::new(self.here.scope, name, value, Strength::Narrowed);
-            self.facts.bind(Binding { at, certain_until, ..binding });
+            self.facts.bind(Binding { at, certain_until, declares, ..binding });
         }
     }
 

@@ -41,7 +41,7 @@ impl<'p> Evaluator<'p> {
     fn part_of_plain(&self, file: FileId, whole: Value) -> Values {
         match whole {
             Value::Plain | Value::Str(..) if self.semantics(file).plain_data_stays_plain => Value::Plain.into(),
-            Value::Nothing => Values::default(),
+            Value::Nothing | Value::External(_, Shape::Described) => Values::default(),
             _ => Value::Unknown.into(),
         }
     }
@@ -167,6 +167,7 @@ impl<'p> Evaluator<'p> {
     pub fn unwrapped(&mut self, file: FileId, value: Value) -> Values {
         match value {
             Value::Instance(..) => self.member_value(file, value, member::VALUE, Space::Value).unwrap_or(value.into()),
+            Value::External(_, Shape::Described) => Values::default(),
             Value::External(..) | Value::Foreign(_) => Value::Unknown.into(),
             other => other.into(),
         }

@@ -4,7 +4,7 @@ use std::hash::Hash;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use sightline_syntax::facts::{Def, Expr, ExprId, List, Role, Space, Traits};
+use sightline_syntax::facts::{Def, Expr, ExprId, List, Role, Space};
 use sightline_syntax::semantics::Semantics;
 use sightline_syntax::{Facts, FileId, Rules};
 
@@ -220,6 +220,7 @@ impl<'p> Evaluator<'p> {
                 self.evaluate(context, function).flat_map(|function| self.parameter_of(function, index as usize))
             }
             Expr::Guarded { guard, value } => self.guarded(context, guard, value),
+            Expr::Tagged { value, key, tag, is_equal } => self.tagged(context, value, facts.text(key), tag, is_equal),
             Expr::Union(branches) => {
                 self.evaluate_all(context, facts.list(branches).iter().map(|branch| branch.value()))
             }
@@ -233,18 +234,6 @@ impl<'p> Evaluator<'p> {
             Role::Function => Value::Function(def, closure),
             Role::File | Role::Resource | Role::Variable => Value::Resource(def),
         }
-    }
-
-    fn guarded(&mut self, context: Context, guard: ExprId, value: ExprId) -> Values {
-        if let [Value::Function(guard, _)] = self.evaluate(context, guard)[..]
-            && self.def(guard).traits.contains(Traits::GUARD)
-        {
-            let tested = self.evaluate_all(Context::of(guard.file), self.def(guard).returns.iter().copied());
-            if !tested.is_open() {
-                return tested;
-            }
-        }
-        self.evaluate(context, value)
     }
 }
 

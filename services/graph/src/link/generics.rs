@@ -11,7 +11,15 @@ impl<'p> Evaluator<'p> {
     pub fn classes_named(&mut self, context: Context, of: ExprId, arity: usize) -> Values {
         let named = self.evaluate(context, of);
         let fits = |value: &Value| matches!(value, Value::Class(class) if self.def(*class).generics as usize == arity);
-        if named.len() > 1 && named.iter().any(fits) { named.into_iter().filter(fits).collect() } else { named }
+        if named.len() < 2 || !named.iter().any(fits) {
+            return named;
+        }
+        // A call of a member that a stub describes still leads to the library's node.
+        let kept = named.into_iter().filter_map(|value| match value {
+            Value::External(node, _) => Some(Value::External(node, Shape::Described)),
+            _ => fits(&value).then_some(value),
+        });
+        kept.collect()
     }
 
     pub fn instances(&mut self, context: Context, of: ExprId, list: List) -> Values {
@@ -26,7 +34,7 @@ impl<'p> Evaluator<'p> {
                     false => Value::Instance(class, frame).into(),
                 }
             }
-            Value::External(node, _) => Value::External(node, Shape::Instance).into(),
+            Value::External(node, shape) if shape != Shape::Described => Value::External(node, Shape::Instance).into(),
             Value::Builtin | Value::Module(_) => Value::Plain.into(),
             other => other.into(),
         })

@@ -9,6 +9,7 @@ mod collections;
 mod evaluate;
 mod generics;
 mod lookup;
+mod narrowing;
 mod overloads;
 mod project;
 mod relations;
@@ -27,7 +28,7 @@ pub use terms::{Claim, Place};
 use crate::model::{Form, Gap, NodeKey, Resolution, Tie};
 
 /// Raise it whenever the same facts would link differently, or `Links` changes shape.
-pub const VERSION: u32 = 5;
+pub const VERSION: u32 = 6;
 
 /// All that one file adds to the graph.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

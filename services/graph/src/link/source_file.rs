@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use sightline_syntax::facts::{Builder, DefId, Expr, asset_keys};
+use sightline_syntax::facts::{Builder, DefId, Expr, asset_keys, is_test_path};
 use sightline_syntax::frameworks::libraries_used;
 use sightline_syntax::layout::Layout;
 use sightline_syntax::semantics::Semantics;
@@ -19,6 +19,7 @@ pub struct SourceFile {
     pub semantics: &'static Semantics,
     /// Its language's prelude. The stubs of libraries follow it.
     pub prelude: FileId,
+    pub is_in_tests: bool,
     pub facts: Facts,
     /// Why the facts say less than the file does.
     pub problem: Option<String>,
@@ -59,8 +60,20 @@ impl SourceFile {
         let home = LANGUAGES.iter().position(|language| language.reads(semantics.prelude.0)).unwrap_or(LANGUAGES.len());
         let prelude = FileId(FIRST_PRELUDE + (home * PRELUDES_EACH) as u32);
         let (offers, reexports) = Default::default();
-        let mut file =
-            SourceFile { language, semantics, prelude, path, hash, facts, problem, nodes, offers, reexports };
+        let is_in_tests = is_test_path(&path);
+        let mut file = SourceFile {
+            language,
+            semantics,
+            prelude,
+            is_in_tests,
+            path,
+            hash,
+            facts,
+            problem,
+            nodes,
+            offers,
+            reexports,
+        };
         let mut names = file.rules().provides(&file.path, &file.facts);
         names.extend(asset_keys(&file.path).into_iter().chain(semantics.provides(&file.path, &file.facts)));
         names.extend(libraries_used(&file.facts));

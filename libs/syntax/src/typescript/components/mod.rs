@@ -11,6 +11,7 @@ use std::sync::LazyLock;
 pub use conventions::{aliased, implied_import, placed, provides};
 use markup::{Attribute, Tag};
 
+use super::narrowing::{self, Narrowed, ONWARDS};
 use super::{DIALECT, rules};
 use crate::facts::{
     Argument, Def, DefId, Expr, ExprId, NodeKind, Parameter, PassageKind, Role, Site, SiteKind, Span, States, Strength,
@@ -27,7 +28,7 @@ const COMPONENT: Dialect = Dialect { mask: markup::only_scripts, between_tokens:
 
 const fn language(name: &'static str, extensions: &'static [&'static str], dialect: &'static Dialect) -> Walked {
     let grammar: LazyLock<Grammar> = LazyLock::new(|| Grammar::new(tree_sitter_typescript::LANGUAGE_TYPESCRIPT));
-    Walked { name, version: 1, extensions, grammar, dialect, semantics: &rules::SEMANTICS, rules: &rules::NodeRules }
+    Walked { name, version: 2, extensions, grammar, dialect, semantics: &rules::SEMANTICS, rules: &rules::NodeRules }
 }
 
 /// The component's name until its file has a path.
@@ -78,6 +79,25 @@ fn expression(walker: &mut Walker, root: Node, code: &str, expected: ExprId) -> 
         }
     };
     walker.privately(|walker| walker.fragment(root, code, ("(", "\n)"), walk)).unwrap_or_default()
+}
+
+/// Walks the test of a branch of a template, and enters the branch. Gives the place for those that follow it.
+fn branch(walker: &mut Walker, root: Node, test: &str) -> Place {
+    let walk = |walker: &mut Walker, root: Node| {
+        let test = root.first()?.first()?;
+        let outcomes = [true, false].map(|outcome| narrowing::tested(walker, test, outcome, &Narrowed::new()));
+        walker.children(root);
+        Some(outcomes)
+    };
+    let outcomes = walker.privately(|walker| walker.fragment(root, test, ("(", "\n)"), walk)).flatten();
+    let [then, otherwise] = outcomes.unwrap_or_default().map(|narrowed| {
+        let place = nested(walker);
+        walker.within(place, |walker| narrowing::apply(walker, &narrowed, (0, ONWARDS)));
+        place
+    });
+    walker.here = then;
+    walker.here = nested(walker);
+    otherwise
 }
 
 /// Declares the names in `patterns`, which have commas between them. The first takes `value`.

@@ -1,7 +1,9 @@
 //! Svelte's props, stores, runes and blocks.
 
+use rustc_hash::FxHashMap;
+
 use super::markup::{self, Attribute, Braces, Tag, Token, braced};
-use super::{component, declare, expression, link, nested, prop, props, render, statements};
+use super::{branch, component, declare, expression, link, nested, prop, props, render, statements};
 use crate::facts::{Expr, ExprId, NodeKind, Space};
 use crate::frameworks::rows::is_among;
 use crate::tree::Node;
@@ -101,6 +103,8 @@ fn template(walker: &mut Walker, root: Node) {
     walker.here = nested(walker);
     // The elements and blocks that are open, each with the place around it. A block has no name.
     let mut open: Vec<(&str, Place)> = Vec::new();
+    // For each open `#if`, by its position among those, the place of its next branch.
+    let mut otherwise = FxHashMap::<usize, Place>::default();
     for token in markup::tokens(root.source(), Braces::Single) {
         let outer = walker.here;
         let closed = match token {
@@ -117,7 +121,26 @@ fn template(walker: &mut Walker, root: Node) {
             Token::Code(code) if code.starts_with('/') && code[1..].trim().chars().all(char::is_alphabetic) => "",
             Token::Code(code) => {
                 open.extend(code.trim_start().starts_with('#').then_some(("", outer)));
-                block(walker, root, code.trim());
+                let (word, rest) = code.trim().split_once(char::is_whitespace).unwrap_or((code.trim(), ""));
+                if word.starts_with('#') {
+                    otherwise.remove(&open.len());
+                }
+                let test = match word {
+                    "#if" => Some(rest),
+                    ":else" => {
+                        walker.here = otherwise.get(&open.len()).copied().unwrap_or(walker.here);
+                        walker.here = nested(walker);
+                        rest.trim_start().strip_prefix("if")
+                    }
+                    _ => None,
+                };
+                match test {
+                    Some(test) => {
+                        walker.settle(word);
+                        otherwise.insert(open.len(), branch(walker, root, test));
+                    }
+                    None => block(walker, root, code.trim()),
+                }
                 continue;
             }
             Token::Raw(..) => continue,
@@ -168,7 +191,7 @@ fn block(walker: &mut Walker, root: Node, code: &str) {
         ":then" => declare(walker, root, rest, walker.here.subject),
         ":catch" => declare(walker, root, rest, UNKNOWN),
         "@const" => _ = walker.fragment(root, rest, ("const ", "\n;"), Walker::children),
-        ":else" => _ = expression(walker, root, rest.strip_prefix("if").unwrap_or(rest), UNKNOWN),
+        ":else" => {}
         _ => _ = expression(walker, root, rest, UNKNOWN),
     }
 }

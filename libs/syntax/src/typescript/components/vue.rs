@@ -1,12 +1,14 @@
 //! `<script setup>`, the options of a component, and Vue's directives.
 
+use rustc_hash::FxHashMap;
+
 use super::markup::{self, Attribute, Braces, Tag, Token};
-use super::{component, declare, expression, link, nested, prop, props, render, statements};
+use super::{branch, component, declare, expression, link, nested, prop, props, render, statements};
 use crate::facts::{Expr, ExprId, SiteKind, Space, Strength, Traits, pascal_case};
 use crate::frameworks::rows::is_among;
 use crate::tree::Node;
 use crate::typescript::{is_function, unquoted};
-use crate::walk::{Function, NOTHING, PLAIN, UNKNOWN, Walker};
+use crate::walk::{Function, NOTHING, PLAIN, Place, UNKNOWN, Walker};
 
 /// The variable that holds the props.
 const PROPS: &str = "$props";
@@ -137,10 +139,18 @@ fn returned(function: Node<'_>) -> impl Iterator<Item = Node<'_>> {
 fn template(walker: &mut Walker, root: Node) {
     // The elements that are open, each with the place around it.
     let mut open = Vec::new();
+    // By depth, the place of the branch that would follow the last `v-if`.
+    let mut otherwise = FxHashMap::<usize, Place>::default();
     for token in markup::tokens(root.source(), Braces::Double) {
         match token {
             Token::Open(tag) if !open.is_empty() || tag.name == "template" => {
                 let outer = walker.here;
+                if tag.attribute("v-else").or(tag.attribute("v-else-if")).is_some() {
+                    walker.here = otherwise.get(&open.len()).copied().unwrap_or(outer);
+                }
+                if let Some(test) = tag.attribute("v-if").or(tag.attribute("v-else-if")).and_then(|it| it.value) {
+                    otherwise.insert(open.len(), branch(walker, root, test));
+                }
                 element(walker, root, &tag);
                 if tag.is_void { walker.here = outer } else { open.push((tag.name, outer)) }
             }
@@ -191,7 +201,7 @@ fn is_slot(attribute: &str) -> bool {
 fn attribute(walker: &mut Walker, root: Node, attribute: &Attribute, props: Option<ExprId>) -> Option<[ExprId; 2]> {
     let Attribute { name, value } = *attribute;
     let name = name.split('.').next().unwrap_or(name);
-    if name == "v-for" || is_slot(name) {
+    if matches!(name, "v-for" | "v-if" | "v-else-if") || is_slot(name) {
         return None;
     }
     if name.starts_with('@') || name.starts_with("v-on:") {

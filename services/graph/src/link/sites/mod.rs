@@ -58,6 +58,14 @@ impl<'p> Linker<'p> {
     }
 
     pub fn run(mut self) -> Links {
+        // Looking up a name in a wildcard's own path tries that wildcard. Begun there, the cycle would leave it empty.
+        for path in
+            self.facts.wildcards().filter(|it| matches!(self.facts.expr(*it), Expr::Member { .. } | Expr::Name { .. }))
+        {
+            self.evaluator.refuel();
+            self.evaluator.evaluate(self.here, path);
+        }
+        self.evaluator.refuel();
         for (owner, kind, to) in self.evaluator.relations(self.here.file) {
             let line = self.evaluator.def(if kind == EdgeKind::Contains { to } else { owner }).lines.0;
             // A type that happens to have an interface's methods does not name the interface.
@@ -151,6 +159,7 @@ impl<'p> Linker<'p> {
         let form = self.account(site, named, &found);
         if !site.span.is_empty() || site.kind == SiteKind::Use {
             self.note_qualifier(named, &found);
+            self.note_type_qualifier(named, &found);
             self.variables(origin, site, named, &found);
         }
         match site.kind {

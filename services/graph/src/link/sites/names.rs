@@ -1,6 +1,6 @@
 //! The identifier of a site: bound to a declaration, known to be something else, or unknown.
 
-use sightline_syntax::facts::{EdgeKind, Expr, ExprId, NodeKind, Role, Site, SiteKind, Space, Strength};
+use sightline_syntax::facts::{EdgeKind, Expr, ExprId, NodeKind, Role, Site, SiteKind, Space, Strength, Traits};
 use sightline_syntax::semantics::member;
 
 use super::{Linker, Origin};
@@ -173,6 +173,27 @@ impl Linker<'_> {
                 self.edge(origin, EdgeKind::Writes, DefRef { def, ..getter });
             }
         }
+    }
+
+    /// In `Color.Red`, the edge that was made to a member called `Color` belongs to the type.
+    pub(super) fn note_type_qualifier(&mut self, named: ExprId, found: &Values) -> Option<()> {
+        let Expr::Member { of, .. } = self.facts.expr(named) else { return None };
+        let Expr::Name { name, .. } = self.facts.expr(of) else { return None };
+        let applies = self.evaluator.semantics(self.here.file).members_share_type_names;
+        let member = self.evaluator.declaration(*found.first().filter(|_| applies)?)?;
+        let def = self.evaluator.def(member);
+        let class = DefRef { def: def.parent, ..member };
+        let is_static = matches!(def.kind, NodeKind::EnumMember | NodeKind::Constant)
+            || def.role == Role::Function && !def.traits.contains(Traits::METHOD);
+        if !is_static || self.evaluator.name_of(class) != self.facts.text(name) {
+            return None;
+        }
+        let namesake = *self.declarations(of).first()?;
+        let namesake = self.evaluator.declaration(namesake).filter(|it| *it != class)?;
+        let (namesake, class) = (self.node(namesake), self.node(class));
+        let edge = self.links.edges.iter_mut().rfind(|edge| edge.to == namesake)?;
+        (edge.to, edge.kind) = (class, EdgeKind::References);
+        Some(())
     }
 
     /// In `api.load()`, where `api` is a literal of functions, only `load` matters and not all else that `api` holds.

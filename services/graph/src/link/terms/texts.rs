@@ -66,7 +66,10 @@ impl Evaluator<'_> {
             Expr::Union(all) | Expr::Sequence(all) => {
                 facts.list(all).iter().map(|it| Source::Written(context, it.value())).collect()
             }
-            Expr::Unwrapped(inner) | Expr::Element(inner) | Expr::Guarded { value: inner, .. } => {
+            Expr::Unwrapped(inner)
+            | Expr::Element(inner)
+            | Expr::Guarded { value: inner, .. }
+            | Expr::Tagged { value: inner, .. } => {
                 vec![Source::Written(context, inner)]
             }
             Expr::Name { .. } | Expr::Member { .. } | Expr::Import { .. } | Expr::Otherwise { .. } => {
