@@ -7,8 +7,9 @@ import shutil
 import statistics
 import sys
 import tempfile
+import time
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,16 +18,17 @@ from cluster import Cluster, HttpClient
 from corpus import multiply
 from harness import Usage, measure, report, sightline, timed_ms
 
-RUNS = 3
+RUNS = 5
 SYMBOL = "get_object_or_404"
 
 
 def cold(folder: Path, scratch: Path) -> Usage:
-    """From starting the server on an empty store to its first answer, and its exit."""
+    """From starting the server on an empty store to its first answer. CPU time and memory count until its exit."""
     with tempfile.TemporaryDirectory(dir=scratch) as data:
         client = sightline(folder, Path(data))
         assert client.call("find_node", query=SYMBOL)["result"][0]["name"] == SYMBOL
-        return client.close()
+        answered_s = time.perf_counter() - client.started
+        return replace(client.close(), wall_s=answered_s)
 
 
 def peer_cold(program: str, folder: Path) -> Usage:
@@ -53,7 +55,7 @@ def main(django: Path, codegraph: str, scratch: Path) -> None:
     pairs = [(cold(folder, scratch), peer_cold(codegraph, folder)) for _ in range(RUNS)]
     ours, peer = median([pair[0] for pair in pairs]), median([pair[1] for pair in pairs])
     tenfold = multiply(django, scratch / "ten", "django", 10)
-    large = median([cold(tenfold, scratch) for _ in range(RUNS)])
+    large = median([cold(tenfold, scratch) for _ in range(3)])
 
     client = sightline(folder, scratch / "data")
     local_ms = warm_context_ms(client.call)

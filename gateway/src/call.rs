@@ -1,5 +1,7 @@
 //! A tool call's whole path, however it arrived: arguments, paging, span, audit, metrics and log.
 
+use std::time::Duration;
+
 use serde_json::{Map, Value};
 use sightline_proto::Caller;
 use sightline_settings::Setting;
@@ -44,7 +46,15 @@ impl Gateway {
         let run = async {
             let mut arguments = tool.check_arguments(arguments)?;
             let pager = Pager::take_cursor(tool, &mut arguments)?;
-            let reply = tool.run(Call { gateway: self.clone(), caller: caller.clone(), arguments, results }).await;
+            let run = |waited: Duration| {
+                let caller = Caller { waited_ms: waited.as_millis() as u32, ..caller.clone() };
+                tool.run(Call { gateway: self.clone(), caller, arguments, results })
+            };
+            let reply = if tool.takes_turns {
+                self.turns.take(&caller.workspace, run).await?
+            } else {
+                run(Duration::ZERO).await
+            };
             pager.fit(reply.unwrap_or_else(Reply::from), results)
         };
         let reply = run.await.unwrap_or_else(Reply::from);

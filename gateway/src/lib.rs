@@ -8,12 +8,14 @@ pub mod mcp;
 pub mod pages;
 pub mod tool;
 pub mod toolsets;
+mod turns;
 pub mod workspaces;
 
 use std::sync::Arc;
 
 use access::Access;
-use sightline_bus::Bus;
+use sightline_bus::{Bus, Fresh};
+use sightline_proto::knowledge::Bias;
 use sightline_settings::{Setting, Settings};
 use tokio_util::sync::CancellationToken;
 use tool::Tool;
@@ -32,6 +34,9 @@ pub struct Gateway {
     /// Cancel it to end open-ended streams, so that the port can close while the services still answer.
     pub draining: CancellationToken,
     access: Arc<Access>,
+    turns: Arc<turns::Turns>,
+    /// By workspace and search profile.
+    biases: Fresh<(String, String), Bias>,
     audits_reads: bool,
     pub link: pages::OneTimeLink,
 }
@@ -44,6 +49,8 @@ impl Gateway {
             tools: toolsets::all(settings)?.into(),
             draining: bus.stopping(),
             access: Arc::new(Access::new(bus, settings)?),
+            turns: Arc::default(),
+            biases: Fresh::default(),
             audits_reads: settings.is_on(call::AUDIT_READS)?,
             link: Default::default(),
         })

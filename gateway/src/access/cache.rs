@@ -14,7 +14,7 @@ use tokio::task::unconstrained;
 use tokio::time::Instant;
 
 /// How late an expiry can take hold, or a revocation whose event does not arrive.
-const LIFETIME: Duration = Duration::from_secs(2);
+const LIFETIME: Duration = Duration::from_secs(5);
 const CAPACITY: usize = 10_000;
 
 /// Refusals are not kept, so a new token works at once and a stranger cannot fill this.

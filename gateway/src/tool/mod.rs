@@ -11,7 +11,7 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 pub(crate) use paging::Pager;
 pub use parameter::{Kind, Parameter};
-pub use reply::{Form, Reply};
+pub use reply::{Form, Reply, compact};
 pub use results::Results;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
@@ -42,6 +42,8 @@ pub struct Tool {
     pub toolset: &'static str,
     pub effect: Effect,
     pub parameters: Vec<Parameter>,
+    /// It only reads the indexes, and so waits for its workspace's turn.
+    pub(crate) takes_turns: bool,
     handler: Handler,
     /// Whether a call with these arguments may be made again, for its next page.
     is_repeatable: fn(&Map<String, Value>) -> bool,
@@ -63,6 +65,7 @@ impl Tool {
             toolset: "",
             effect,
             parameters: only_reads.then(Parameter::cursor).into_iter().collect(),
+            takes_turns: false,
             handler,
             is_repeatable: if only_reads { |_| true } else { |_| false },
             instead_of_repeating: "",

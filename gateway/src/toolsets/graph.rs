@@ -8,7 +8,7 @@ use sightline_proto::graph::{
 };
 use sightline_proto::{OrInternal, Status};
 
-use crate::tool::{Call, Effect, Kind, Parameter, Reply, Results, Tool};
+use crate::tool::{Call, Effect, Kind, Parameter, Reply, Results, Tool, compact};
 
 /// `build_graph` names this many skipped files; `sightline index --json` names all.
 const LISTED_PROBLEMS: usize = 60;
@@ -90,9 +90,9 @@ fn flatten(answer: impl Serialize) -> Result<Value, Status> {
 fn list(call: &Call, answer: impl Serialize) -> Result<Reply, Status> {
     let answer = flatten(answer)?;
     if call.results == Results::Text || !call.arguments.contains_key("limit") && first_that_fits([&answer]).is_none() {
-        return Reply::object(answer);
+        return Ok(answer.into());
     }
-    let mut texts: Vec<String> = answer["result"].as_array().into_iter().flatten().map(Value::to_string).collect();
+    let mut texts: Vec<String> = answer["result"].as_array().into_iter().flatten().map(compact).collect();
     let has_gaps = answer["unresolved_sites"].as_u64().is_some_and(|count| count > 0);
     if has_gaps || !answer["next_cursor"].is_null() || !answer["warnings"].is_null() {
         let notes = answer.as_object().into_iter().flatten().filter(|(key, _)| *key != "result");
@@ -109,7 +109,7 @@ async fn build_graph(call: Call) -> Result<Reply, Status> {
     answer.as_object_mut().and_then(|keys| keys.shift_remove("problems"));
     answer["skipped_total"] = json!(problems.len());
     answer["skipped"] = json!(problems[..problems.len().min(LISTED_PROBLEMS)]);
-    Reply::object(answer)
+    Ok(answer.into())
 }
 
 async fn load_graph(call: Call) -> Result<Reply, Status> {
@@ -117,7 +117,7 @@ async fn load_graph(call: Call) -> Result<Reply, Status> {
     let (_, mut client, graph) = prepare(call)?;
     let mut answer = flatten(client.load(graph.unwrap_or_default()).await?.into_inner())?;
     answer["path"] = as_given;
-    Reply::object(answer)
+    Ok(answer.into())
 }
 
 async fn find_node(call: Call) -> Result<Reply, Status> {
@@ -127,7 +127,7 @@ async fn find_node(call: Call) -> Result<Reply, Status> {
 
 async fn get_context(call: Call) -> Result<Reply, Status> {
     let (call, mut client, graph) = prepare(call)?;
-    Reply::object(flatten(client.get_context(ContextRequest { graph, ..call.parse()? }).await?.into_inner())?)
+    flatten(client.get_context(ContextRequest { graph, ..call.parse()? }).await?.into_inner()).map(Reply::from)
 }
 
 async fn get_edge_path(call: Call) -> Result<Reply, Status> {
@@ -137,5 +137,5 @@ async fn get_edge_path(call: Call) -> Result<Reply, Status> {
 
 async fn list_gaps(call: Call) -> Result<Reply, Status> {
     let (call, mut client, graph) = prepare(call)?;
-    Reply::object(flatten(client.list_gaps(GapsRequest { graph, ..call.parse()? }).await?.into_inner())?)
+    flatten(client.list_gaps(GapsRequest { graph, ..call.parse()? }).await?.into_inner()).map(Reply::from)
 }

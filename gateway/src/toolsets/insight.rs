@@ -60,7 +60,7 @@ fn split(answer: impl Serialize) -> Result<(String, Value), Status> {
 async fn explore(call: Call) -> Result<Reply, Status> {
     let answer = insight::client(call.channel()).explore(call.parse::<insight::ExploreRequest>()?).await?;
     let (text, data) = split(answer.into_inner())?;
-    Reply::text(text).whole_if(true).with_structured(data)
+    Ok(Reply { structured: Some(data), ..Reply::text(text).whole_if(true) })
 }
 
 async fn overview(call: Call) -> Result<Reply, Status> {

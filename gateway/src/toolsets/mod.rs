@@ -12,7 +12,7 @@ mod trace;
 use sightline_proto::Status;
 use sightline_settings::{Setting, Settings};
 
-use crate::tool::Tool;
+use crate::tool::{Effect, Tool};
 
 pub const TOOLSETS: Setting =
     Setting::new("SIGHTLINE_TOOLSETS", "The toolsets offered, or `all`. Default: all but `knowledge-advanced`.");
@@ -24,10 +24,10 @@ const LEAN: [&str; 5] = ["explore", "impact", "search", "read_file", "get_diagno
 
 pub(crate) fn all(settings: &Settings) -> anyhow::Result<Vec<Tool>> {
     let sets = [
-        ("graph", insight::tools()),
-        ("graph", graph::tools()),
+        ("graph", in_turns(insight::tools())),
+        ("graph", in_turns(graph::tools())),
         ("trace", trace::tools()),
-        ("knowledge", search::tools()),
+        ("knowledge", in_turns(search::tools())),
         ("knowledge", knowledge::tools()),
         ("lsp", lsp::tools(settings)?),
         ("lineai", lineai::tools()),
@@ -42,6 +42,11 @@ pub(crate) fn all(settings: &Settings) -> anyhow::Result<Vec<Tool>> {
         }
     }
     Ok(all)
+}
+
+fn in_turns(mut tools: Vec<Tool>) -> Vec<Tool> {
+    tools.iter_mut().for_each(|tool| tool.takes_turns = tool.effect == Effect::Reads);
+    tools
 }
 
 /// The toolsets that one client sees.

@@ -77,7 +77,7 @@ async fn search(call: Call) -> Result<Reply, Status> {
         return Err(Status::invalid_argument("`top_k` must be from 1 to 1000"));
     }
     let (profile, bias) = knowledge::search_profile(&call).await?;
-    let query = Query { bias: bias.clone(), with_text: true, per_file: 0, ..call.parse()? };
+    let query = Query { bias: bias.clone(), with_text: true, places_only: false, per_file: 0, ..call.parse()? };
     let found = search::client(call.channel()).find(query).await?.into_inner();
     let explanation = (call.arguments["explain"] == true).then(|| {
         json!({ "profile": profile, "profile_keywords": bias, "ranking": "BM25 of the file and of its best chunk, \
@@ -98,8 +98,11 @@ async fn search(call: Call) -> Result<Reply, Status> {
     let results: Vec<Value> = found.hits.iter().zip(gaps).map(|(hit, next)| result(hit, hit.score - next)).collect();
     answer["results"] = results.into();
     let brief = |keys| with_fewer_keys(&answer, keys);
-    let forms = std::iter::once(answer.clone()).chain(BRIEF_HITS.into_iter().map(brief));
-    Reply::json(&first_that_fits(forms).unwrap_or_else(|| brief(PAGED_HIT))).with_structured(&answer)
+    let reply = match first_that_fits([&answer]) {
+        Some(whole) => Reply::json(whole),
+        None => Reply::json(&first_that_fits(BRIEF_HITS.into_iter().map(brief)).unwrap_or_else(|| brief(PAGED_HIT))),
+    };
+    Ok(Reply { structured: Some(answer), ..reply })
 }
 
 fn message(found: &Hits) -> Option<String> {

@@ -8,9 +8,11 @@ mod channel;
 mod compute;
 mod dispatch;
 mod events;
+mod fresh;
 mod grpc;
 mod jobs;
 mod nats;
+mod recent;
 mod removals;
 mod sources;
 #[cfg(test)]
@@ -26,6 +28,8 @@ pub use channel::Channel;
 pub use compute::checkpoint;
 use dispatch::{Handler, HttpRequest, HttpResponse, Route, Routes};
 pub use events::Events;
+pub use fresh::Fresh;
+pub use recent::Recent;
 use sightline_proto::{Caller, Pending};
 use sightline_settings::{Setting, Settings};
 use tokio_util::sync::CancellationToken;
@@ -70,6 +74,7 @@ struct Shared {
     routes: Routes,
     topics: events::LocalTopics,
     queues: jobs::LocalQueues,
+    known: sources::Known,
     tasks: TaskTracker,
     stopping: CancellationToken,
 }
@@ -98,6 +103,7 @@ impl Bus {
             routes,
             topics: events::LocalTopics::default(),
             queues: jobs::LocalQueues::default(),
+            known: sources::Known::default(),
             tasks: TaskTracker::new(),
             stopping: CancellationToken::new(),
         }))
@@ -160,10 +166,15 @@ impl Bus {
     /// Runs `cleanup` when the process stops, and lets it finish within the grace time.
     pub fn on_stop(&self, cleanup: impl Future<Output = ()> + Send + 'static) {
         let stopping = self.stopping();
-        self.0.tasks.spawn(async move {
+        self.spawn_to_the_end(Box::pin(async move {
             stopping.cancelled().await;
             cleanup.await;
-        });
+        }));
+    }
+
+    /// Runs background work that a stopping process lets finish, within the grace time.
+    pub fn spawn_to_the_end(&self, task: Pending<'static, ()>) {
+        self.0.tasks.spawn(task);
     }
 
     /// Cancelled when the process begins to stop.

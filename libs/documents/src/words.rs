@@ -2,6 +2,7 @@
 //! overlapping pairs of characters.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 use std::collections::HashSet;
 use std::hash::BuildHasher;
 use std::ops::Range;
@@ -57,25 +58,19 @@ pub fn terms(text: &str) -> Vec<String> {
 }
 
 pub fn each_word(text: &str, visit: impl FnMut(Word)) {
-    scan(text, &mut [Default::default()], visit);
+    // Folding and stemming cost more than all the rest of reading a text, so each thread remembers recent words.
+    thread_local!(static KNOWN: RefCell<Vec<Known>> = RefCell::new(vec![Known::default(); REMEMBERED_WORDS]));
+    KNOWN.with(|known| match known.try_borrow_mut() {
+        Ok(mut known) => scan(text, &mut known, visit),
+        // A visitor is reading another text.
+        Err(_) => scan(text, &mut [Known::default()], visit),
+    });
 }
-
-/// Remembers the terms of recent words, since folding and stemming cost more than all the rest of reading a text.
-#[derive(Clone, Default)]
-pub struct Vocabulary(Vec<Known>);
 
 #[derive(Clone, Default)]
 struct Known {
     word: String,
     term: String,
-}
-
-impl Vocabulary {
-    /// As [`each_word`].
-    pub fn each_word(&mut self, text: &str, visit: impl FnMut(Word)) {
-        self.0.resize_with(REMEMBERED_WORDS, Known::default);
-        scan(text, &mut self.0, visit);
-    }
 }
 
 fn scan(text: &str, known: &mut [Known], visit: impl FnMut(Word)) {

@@ -47,7 +47,21 @@ impl Budget {
 }
 
 pub(crate) fn json_bytes(item: &impl Serialize) -> usize {
-    serde_json::to_vec(item).map_or(0, |json| json.len())
+    let mut counter = Counter(0);
+    serde_json::to_writer(&mut counter, item).map_or(0, |()| counter.0)
+}
+
+struct Counter(usize);
+
+impl std::io::Write for Counter {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.0 += bytes.len();
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
 }
 
 /// Of ever briefer forms of one answer, the first whose JSON needs no second page.

@@ -11,6 +11,8 @@ const SECTION_FRAME_BYTES: usize = 28;
 pub struct Section {
     title: String,
     rows: Vec<Row>,
+    /// The rows, and any that follow them and were not given.
+    total: usize,
     weight: usize,
 }
 
@@ -28,8 +30,13 @@ impl Section {
     /// Rows as they are written, each after its group, such as a file's name. A group is written above its first row
     /// on each page. The title and a group may be empty.
     pub fn grouped(title: impl Into<String>, rows: impl IntoIterator<Item = (String, String)>) -> Section {
-        let rows = rows.into_iter().map(|(group, text)| Row { group, text }).collect();
-        Section { title: title.into(), rows, weight: 1 }
+        let rows: Vec<Row> = rows.into_iter().map(|(group, text)| Row { group, text }).collect();
+        Section { title: title.into(), total: rows.len(), rows, weight: 1 }
+    }
+
+    /// For a list of `total` rows, of which more were given than this page and those before it can hold.
+    pub fn out_of(self, total: usize) -> Section {
+        Section { total, ..self }
     }
 
     /// Gives it `weight` times the room of another section.
@@ -64,8 +71,8 @@ impl Section {
             }
             let _ = writeln!(text, "{}", self.rows[at].text);
         }
-        if span.end < self.rows.len() {
-            let _ = writeln!(text, "- … {} more", self.rows.len() - span.end);
+        if span.end < self.total {
+            let _ = writeln!(text, "- … {} more", self.total - span.end);
         }
     }
 

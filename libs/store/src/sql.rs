@@ -6,8 +6,8 @@ use crate::connect::{Backend, Db};
 use crate::sqlite::WriteLock;
 use crate::{Pending, Result, Row, Value};
 
-/// Parameters in one statement. SQLite looks each `$n` up in a list, so more would cost quadratic time.
-const MAX_PARAMETERS: usize = 400;
+/// Parameters in one statement.
+const MAX_PARAMETERS: usize = 1000;
 
 macro_rules! bound {
     ($sql:expr, $parameters:expr) => {
@@ -25,10 +25,23 @@ pub fn placeholders(first: usize, count: usize) -> String {
     (first..first + count).map(|number| format!("${number}")).collect::<Vec<_>>().join(", ")
 }
 
+/// As [`placeholders`]. SQLite looks each `$n` up in a list, which takes quadratic time, so it gets plain marks.
+fn marks(is_postgres: bool, first: usize, count: usize) -> String {
+    if is_postgres { placeholders(first, count) } else { vec!["?"; count].join(", ") }
+}
+
 /// Expands the `{}` in `sql` to as many placeholders as fit, giving one statement for each run of `items`.
-fn in_chunks(sql: &str, fixed: &[Value], items: Vec<Value>) -> Vec<(String, Vec<Value>)> {
-    let statement =
-        |chunk: &[Value]| (sql.replace("{}", &placeholders(fixed.len() + 1, chunk.len())), [fixed, chunk].concat());
+fn in_chunks(is_postgres: bool, sql: &str, fixed: &[Value], items: Vec<Value>) -> Vec<(String, Vec<Value>)> {
+    // Plain marks take the first parameters, so the numbered ones move behind them.
+    let statement = |chunk: &[Value]| {
+        let moved = |rest: &str| {
+            let (number, rest) = rest.split_at(rest.find(|it: char| !it.is_ascii_digit()).unwrap_or(rest.len()));
+            format!("${}{rest}", number.parse().unwrap_or(0) + chunk.len())
+        };
+        let mut parts = sql.split('$');
+        let sql: String = parts.next().map(str::to_owned).into_iter().chain(parts.map(moved)).collect();
+        (sql.replace("{}", &marks(is_postgres, 1, chunk.len())), [chunk, fixed].concat())
+    };
     items.chunks(MAX_PARAMETERS).map(statement).collect()
 }
 
@@ -71,7 +84,7 @@ impl Db {
     /// Runs a query that has `IN ({})`, for any number of `items`.
     pub async fn all_in(&self, sql: &str, fixed: Vec<Value>, items: Vec<Value>) -> Result<Vec<Row>> {
         let mut rows = Vec::new();
-        for (sql, parameters) in in_chunks(sql, &fixed, items) {
+        for (sql, parameters) in in_chunks(self.is_postgres(), sql, &fixed, items) {
             rows.extend(self.all(&sql, parameters).await?);
         }
         Ok(rows)
@@ -98,6 +111,10 @@ pub enum Tx {
 }
 
 impl Tx {
+    fn is_postgres(&self) -> bool {
+        matches!(self, Tx::Postgres(_))
+    }
+
     pub fn execute<'a>(&'a mut self, sql: &'a str, parameters: Vec<Value>) -> Pending<'a, u64> {
         Box::pin(async move {
             Ok(match self {
@@ -127,7 +144,7 @@ impl Tx {
     /// Runs a statement that has `IN ({})`, for any number of `items`.
     pub async fn execute_in(&mut self, sql: &str, fixed: Vec<Value>, items: Vec<Value>) -> Result<u64> {
         let mut changed = 0;
-        for (sql, parameters) in in_chunks(sql, &fixed, items) {
+        for (sql, parameters) in in_chunks(self.is_postgres(), sql, &fixed, items) {
             changed += self.execute(&sql, parameters).await?;
         }
         Ok(changed)
@@ -139,8 +156,11 @@ impl Tx {
         let mut rows = rows.into_iter().peekable();
         while rows.peek().is_some() {
             let parameters: Vec<Value> = rows.by_ref().take((MAX_PARAMETERS / width).max(1)).flatten().collect();
-            let tuples = (1..=parameters.len()).step_by(width).map(|first| format!("({})", placeholders(first, width)));
-            self.execute(&sql.replace("{}", &tuples.collect::<Vec<_>>().join(", ")), parameters).await?;
+            let tuples = (1..=parameters.len())
+                .step_by(width)
+                .map(|first| format!("({})", marks(self.is_postgres(), first, width)));
+            let sql = sql.replace("{}", &tuples.collect::<Vec<_>>().join(", "));
+            self.execute(&sql, parameters).await?;
         }
         Ok(())
     }

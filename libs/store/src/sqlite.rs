@@ -50,6 +50,8 @@ impl SqliteFile {
         let writing = (options.clone().create_if_missing(true).page_size(16384))
             .journal_mode(SqliteJournalMode::Wal)
             .synchronous(SqliteSynchronous::Normal)
+            // A checkpoint holds up every writer until the disk has synced. At 64 MiB, most first indexes need none.
+            .pragma("wal_autocheckpoint", "4096")
             .pragma("journal_size_limit", "16777216");
         let pool =
             |size| PoolOptions::new().max_connections(size).acquire_timeout(BUSY_TIMEOUT).test_before_acquire(false);

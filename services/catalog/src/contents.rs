@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use sightline_proto::catalog::{Blob, Blobs, FactKey, FactKeys, Hashes};
 use sightline_proto::{Caller, OrInternal};
-use sightline_store::{Tx, Value, now_ms, params};
+use sightline_store::{Row, Tx, Value, now_ms, params};
 
 use crate::{Catalog, Result};
 
@@ -19,6 +19,15 @@ pub fn hash_values<'a>(hashes: impl IntoIterator<Item = &'a String>) -> Vec<Valu
 
 fn absent(what: &str) -> Blob {
     Blob { data: Vec::new(), problem: Some(format!("its {what} are no longer stored")) }
+}
+
+/// The content for each of `keys`, from rows of a key and its compressed content.
+pub fn unpack(rows: Vec<Row>, keys: &[String]) -> Result<Blobs> {
+    let packed: HashMap<String, Vec<u8>> =
+        rows.iter().map(|row| Ok((row.get(0)?, row.get(1)?))).collect::<Result<_>>()?;
+    let content = |key| lz4_flex::decompress_size_prepended(packed.get(key)?).ok();
+    let blob = |key| content(key).map_or_else(|| absent("contents"), |data| Blob { data, problem: None });
+    Ok(Blobs { blobs: keys.iter().map(blob).collect() })
 }
 
 /// Compressed contents by hash, ready for [`store`].
@@ -56,13 +65,7 @@ impl Catalog {
 
     pub async fn get_contents(&self, caller: &Caller, Hashes { hashes }: Hashes) -> Result<Blobs> {
         let query = "SELECT hash, data FROM contents WHERE workspace = $1 AND hash IN ({})";
-        let mut packed = HashMap::<String, Vec<u8>>::new();
-        for row in self.db.all_in(query, params![&caller.workspace], hash_values(&hashes)).await? {
-            packed.insert(row.get(0)?, row.get(1)?);
-        }
-        let unpack = |hash| lz4_flex::decompress_size_prepended(packed.get(hash)?).ok();
-        let blob = |hash| unpack(hash).map_or_else(|| absent("contents"), |data| Blob { data, problem: None });
-        Ok(Blobs { blobs: hashes.iter().map(blob).collect() })
+        unpack(self.db.all_in(query, params![&caller.workspace], hash_values(&hashes)).await?, &hashes)
     }
 
     pub async fn get_facts(&self, caller: &Caller, FactKeys { keys }: FactKeys) -> Result<Blobs> {

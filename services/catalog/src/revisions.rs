@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use sightline_proto::catalog::{ChangesRequest, Delta, File, FileContent, Hashes, ReadFileRequest};
+use sightline_proto::catalog::{
+    Blobs, ChangesRequest, Delta, File, FileContent, Hashes, ReadFileRequest, ReadFilesRequest,
+};
 use sightline_proto::{Caller, Status, topics};
 use sightline_store::{Row, Value, now_ms, params};
 
@@ -141,6 +143,17 @@ impl Catalog {
             }
         }
         Ok(Delta { revision, complete, files, removed })
+    }
+
+    pub async fn read_files(&self, caller: &Caller, request: ReadFilesRequest) -> Result<Blobs> {
+        let record = self.record(&caller.workspace, &request.source).await?;
+        let query = format!(
+            "SELECT path, data FROM files JOIN contents ON contents.workspace = $3 AND contents.hash = files.hash
+             WHERE source = $1 AND {IN_REVISION} AND path IN ({{}})"
+        );
+        let fixed = params![&record.source.id, record.readable(request.revision)?, &caller.workspace];
+        let rows = self.db.all_in(&query, fixed, request.paths.iter().map(Value::from).collect()).await?;
+        crate::contents::unpack(rows, &request.paths)
     }
 
     pub async fn read_file(&self, caller: &Caller, request: ReadFileRequest) -> Result<FileContent> {

@@ -38,6 +38,7 @@ rpcs! {
         sync(SourceSelector) -> SyncReport;
         changes(ChangesRequest) -> Delta;
         read_file(ReadFileRequest) -> FileContent;
+        read_files(ReadFilesRequest) -> Blobs;
         compare(CompareRequest) -> Comparison;
         recent_authors(AuthorsRequest) -> Authors;
         find_companions(CompanionsRequest) -> Companions;

@@ -10,19 +10,21 @@ use sightline_syntax::facts::{NodeKind, Role};
 use sightline_syntax::{language_of, text::decode};
 
 use crate::link::SourceFile;
+use crate::mentions::Lines;
 use crate::model::{Node, Origin};
 use crate::{GraphService, Result};
 
-/// Workspace, hash and language.
-pub type TextKey = (String, String, &'static str);
-
 /// The texts of some files, by path.
 #[derive(Default)]
-pub struct Texts(FxHashMap<String, Arc<str>>);
+pub struct Texts(FxHashMap<String, Arc<Lines>>);
 
 impl Texts {
     pub fn of_file(&self, path: &str) -> &str {
-        self.0.get(path).map_or("", |text| text)
+        self.lines(path).map_or("", |lines| lines.text())
+    }
+
+    pub fn lines(&self, path: &str) -> Option<&Arc<Lines>> {
+        self.0.get(path)
     }
 
     /// A node's `code` in graph.json.
@@ -72,9 +74,9 @@ impl GraphService {
 
     /// The texts of the files with these paths and hashes.
     pub async fn texts_at(&self, workspace: &str, files: Vec<(&str, &str)>) -> Result<Texts> {
-        let key = |path: &str, hash: &str| {
-            (workspace.to_owned(), hash.to_owned(), language_of(path).map_or("", |language| language.name()))
-        };
+        // The extension decides how bytes become text.
+        let key =
+            |path: &str, hash: &str| [workspace, " ", hash, path.rfind('.').map_or("", |dot| &path[dot..])].concat();
         let (mut texts, mut missing) = (Texts::default(), FxHashMap::<&str, &str>::default());
         for (path, hash) in files {
             if texts.0.contains_key(path) || hash.is_empty() {
@@ -94,10 +96,9 @@ impl GraphService {
         for ((path, hash), blob) in
             missing.into_iter().zip(blobs.into_inner().blobs).filter(|(_, blob)| blob.problem.is_none())
         {
-            texts.0.insert(
-                path.to_owned(),
-                self.texts.get_or_insert_with(key(path, hash), || text_of(path, &blob.data).into()),
-            );
+            let lines = Arc::new(Lines::new(&text_of(path, &blob.data)));
+            self.texts.put(key(path, hash), lines.clone());
+            texts.0.insert(path.to_owned(), lines);
         }
         Ok(texts)
     }

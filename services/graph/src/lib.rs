@@ -13,14 +13,12 @@ mod mentions;
 mod model;
 mod open;
 mod query;
-mod recent;
 mod stored_links;
 mod trace;
 
 use std::sync::Arc;
 
-use recent::Recent;
-use sightline_bus::{Bus, Starting};
+use sightline_bus::{Bus, Recent, Starting};
 use sightline_proto::catalog::{Removals, Source};
 use sightline_proto::graph::*;
 use sightline_proto::{Status, rpcs, topics};
@@ -31,6 +29,7 @@ const KEPT_SOURCES: Setting =
     Setting::new("SIGHTLINE_GRAPHS_IN_MEMORY", "How many sources' graphs a process keeps in memory.").or("24");
 pub const SETTINGS: &[Setting] = &[KEPT_SOURCES];
 
+const KEPT_TEXT_BYTES: usize = 128 << 20;
 const MIGRATIONS: &[&str] = &[include_str!("../migrations/1.sql")];
 
 type Result<T> = std::result::Result<T, Status>;
@@ -45,7 +44,8 @@ struct GraphService {
     earlier: Recent<(String, u64), live::Slot>,
     /// Loaded graph files, by workspace and version.
     files: Recent<(String, String), Arc<json::Loaded>>,
-    texts: Recent<code::TextKey, Arc<str>>,
+    /// Files' texts, by workspace, hash and extension.
+    texts: Recent<String, Arc<mentions::Lines>>,
 }
 
 rpcs! {
@@ -77,7 +77,7 @@ async fn serve(bus: &Bus, db: &Db, settings: &Settings) -> anyhow::Result<()> {
         sources: Recent::new(settings.require::<std::num::NonZeroUsize>(KEPT_SOURCES)?.get()),
         earlier: Recent::new(2),
         files: Recent::new(4),
-        texts: Recent::new(400),
+        texts: Recent::weighing(KEPT_TEXT_BYTES, |text| text.bytes()),
     };
     bus.serve_computing(server(service.clone())).await?;
     trace::start(&service).await?;

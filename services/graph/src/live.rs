@@ -10,7 +10,7 @@ use sightline_syntax::{Facts, language_of};
 use tokio::sync::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLock};
 use tracing::Instrument;
 
-use crate::index::{Index, in_parallel};
+use crate::index::{Index, Relinked, in_parallel};
 use crate::link::SourceFile;
 use crate::mentions::Vocabulary;
 use crate::query::NameIndex;
@@ -101,8 +101,13 @@ impl GraphService {
         });
         let (live, relinked) = linking.await.or_internal("link the graph")?;
         tracing::debug!(source = source.name, revision = live.revision, relinked = relinked.written.len(), "linked");
-        if keep_links && let Err(error) = self.store_links(&source.id, base, &live, relinked).await {
-            tracing::warn!(error = error.message(), "the links were not stored, so the next start will be slower");
+        if keep_links && base == 0 {
+            // All links are written, which takes too long for the first answer to wait.
+            let (service, id, slot) = (self.clone(), source.id.clone(), OwnedRwLockReadGuard::rwlock(&live).clone());
+            let storing = async move { service.keep_links(&id, 0, &*slot.read().await, Relinked::default()).await };
+            self.bus.spawn_to_the_end(Box::pin(storing));
+        } else if keep_links {
+            self.keep_links(&source.id, base, &live, relinked).await;
         }
         Ok(live)
     }

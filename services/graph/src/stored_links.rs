@@ -34,7 +34,13 @@ impl GraphService {
     }
 
     /// `relinked` is what changed since revision `base`.
-    pub async fn store_links(&self, source: &str, base: u64, live: &Live, mut relinked: Relinked) -> Result<()> {
+    pub async fn keep_links(&self, source: &str, base: u64, live: &Live, relinked: Relinked) {
+        if let Err(error) = self.store_links(source, base, live, relinked).await {
+            tracing::warn!(error = error.message(), "the links were not stored, so the next start will be slower");
+        }
+    }
+
+    async fn store_links(&self, source: &str, base: u64, live: &Live, mut relinked: Relinked) -> Result<()> {
         if base == live.revision {
             return Ok(());
         }

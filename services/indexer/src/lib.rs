@@ -8,13 +8,15 @@ use sightline_proto::{Caller, OrInternal, Status, topics};
 use sightline_settings::{Setting, Settings};
 
 const WORKERS: Setting =
-    Setting::new("SIGHTLINE_INDEX_WORKERS", "Jobs that an indexer runs at once. Default: one per core.");
+    Setting::new("SIGHTLINE_INDEX_WORKERS", "Jobs that an indexer runs at once. Default: one more than the cores.");
 pub const SETTINGS: &[Setting] = &[WORKERS];
 
 pub fn start(bus: &Bus, settings: &Settings) -> anyhow::Result<()> {
-    let workers = settings.parse::<NonZeroUsize>(WORKERS)?.or_else(|| std::thread::available_parallelism().ok());
+    // A job also waits for the store, and the spare one keeps its core busy meanwhile.
+    let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    let workers = settings.parse::<NonZeroUsize>(WORKERS)?.map_or(cores + 1, NonZeroUsize::get);
     let shared = bus.clone();
-    bus.work(topics::INDEX_QUEUE, workers.map_or(1, NonZeroUsize::get), move |job| index(shared.clone(), job));
+    bus.work(topics::INDEX_QUEUE, workers, move |job| index(shared.clone(), job));
     Ok(())
 }
 

@@ -47,6 +47,8 @@ impl InsightService {
                 ..Selector::default()
             }),
             targets: [request.targets.clone(), whole_files].concat(),
+            // Whether a note is stale depends on every mention of what a diff removes, and verifying drops some.
+            mentions_passed: (changes.is_empty() && !request.verify).then_some(cursor.offset as u64),
             changes,
             depth: request.depth,
             revision: cursor.revision,
@@ -86,8 +88,9 @@ impl InsightService {
 
         self.add_team(caller, &source, &reached, &others[..others.len().min(MAX_CHANGED_FILES)], &mut report).await?;
         report.findings.extend(self.stale_notes(caller, &source, &reached, &report.notes, &changed_files).await?);
-        let Reached { tables, candidates, mentions, counted, unread, imports, untested, .. } = reached;
-        let report = ImpactReport { tables, candidates, mentions, counted, unread, imports, untested, ..report };
+        let Reached { tables, candidates, mentions, counted, unread, imports, untested, mention_count, .. } = reached;
+        let report =
+            ImpactReport { tables, candidates, mentions, counted, unread, imports, untested, mention_count, ..report };
         Ok(render::page(report, cursor, &request))
     }
 
@@ -102,11 +105,13 @@ impl InsightService {
     ) -> Result<()> {
         let seed_files = distinct(reached.seeds.iter().map(|seed| &seed.file).chain(others));
         let files = distinct(reached.seeds.iter().chain(&reached.affected).map(|symbol| &symbol.file).chain(others));
-        report.owners = self.owners(caller, source, &files, &seed_files).await?;
         let of_seeds = reached.seeds.iter().flat_map(|seed| seed.mentions.iter().chain([&seed.file]));
         let of_users = reached.affected.iter().filter(|symbol| symbol.depth <= 1).flat_map(|symbol| &symbol.mentions);
         let names = distinct(of_seeds.chain(of_users).chain(reached.tables.iter().map(|table| &table.name)));
-        report.notes = self.notes(caller, source, &names, &mut report.warnings).await?;
+        (report.owners, report.notes) = tokio::try_join!(
+            self.owners(caller, source, &files, &seed_files),
+            self.notes(caller, source, &names, &mut report.warnings)
+        )?;
         Ok(())
     }
 

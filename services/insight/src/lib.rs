@@ -18,8 +18,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use sightline_bus::{Bus, Starting};
-use sightline_proto::catalog::{self, Source, SourceSelector};
+use sightline_bus::{Bus, Fresh, Starting};
+use sightline_proto::catalog::{Source, SourceSelector};
 use sightline_proto::insight::*;
 use sightline_proto::{Caller, Status, rpcs};
 
@@ -30,6 +30,8 @@ struct InsightService {
     bus: Bus,
     /// By source.
     teams: Arc<Mutex<HashMap<String, Arc<tokio::sync::Mutex<team::Team>>>>>,
+    /// By workspace: whether it has any approved memory.
+    remembers: Fresh<String, bool>,
 }
 
 rpcs! {
@@ -46,7 +48,7 @@ pub fn start(bus: &Bus) -> Starting<'_> {
 }
 
 async fn serve(bus: &Bus) -> anyhow::Result<()> {
-    let service = InsightService { bus: bus.clone(), teams: Arc::default() };
+    let service = InsightService { bus: bus.clone(), teams: Arc::default(), remembers: Fresh::default() };
     bus.serve_computing(server(service.clone())).await?;
     bus.on_removal(move |removals| {
         service.teams.lock().retain(|source, _| !removals.sources.contains(source));
@@ -59,7 +61,7 @@ async fn serve(bus: &Bus) -> anyhow::Result<()> {
 impl InsightService {
     async fn source(&self, caller: &Caller, name: &str) -> Result<Source> {
         let selector = SourceSelector { source_name: name.to_owned(), ..SourceSelector::default() };
-        Ok(catalog::client(self.bus.channel(caller)).resolve(selector).await?.into_inner())
+        self.bus.resolve(caller, selector).await
     }
 
     async fn find_owners(&self, caller: &Caller, request: OwnersRequest) -> Result<Owners> {

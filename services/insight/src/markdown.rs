@@ -2,6 +2,9 @@
 
 /// As a code span on one line, whatever backticks it holds.
 pub fn code(text: &str) -> String {
+    if text.len() <= 240 && memchr::memchr3(b'`', b'\n', b'\r', text.as_bytes()).is_none() {
+        return ["`", text, "`"].concat();
+    }
     let text = clip(text, 240).replace(['\n', '\r'], " ");
     let fence = "`".repeat(longest_run(&text) + 1);
     if fence.len() == 1 { format!("`{text}`") } else { format!("{fence} {text} {fence}") }
@@ -13,7 +16,8 @@ pub fn fence(body: &str) -> String {
 }
 
 fn longest_run(text: &str) -> usize {
-    text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0)
+    let rest = text.find('`').map_or("", |first| &text[first..]);
+    rest.split(|letter| letter != '`').map(str::len).max().unwrap_or(0)
 }
 
 pub fn clip(text: &str, limit: usize) -> String {

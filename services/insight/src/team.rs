@@ -209,7 +209,16 @@ impl InsightService {
             with_text: true,
             ..ItemQuery::default()
         };
-        let hits = search::client(self.bus.channel(&caller.elevated())).find_items(query).await?.into_inner().hits;
+        let find = || {
+            let (mut search, query) = (search::client(self.bus.channel(&caller.elevated())), query.clone());
+            async move { search.find_items(query).await.map(|found| found.into_inner()) }
+        };
+        let mut found = None;
+        let any = async { Ok(found.insert(find().await?).total_indexed > 0) };
+        let hits = match (self.remembers.get(caller, caller.workspace.clone(), any).await?, found) {
+            (true, None) => find().await?.hits,
+            (_, found) => found.unwrap_or_default().hits,
+        };
         let note = |hit: search::Hit| {
             let mut named: Vec<_> = mentions(&hit.text).into_iter().filter(|(name, ..)| names.contains(name)).collect();
             named.dedup_by_key(|(name, ..)| *name);

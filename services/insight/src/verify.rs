@@ -27,7 +27,9 @@ impl InsightService {
         let before = reached.mentions.len();
         reached.mentions.retain(|it| !ruled_out.iter().any(|site| site.file == it.file && site.line == it.line));
         reached.candidates.retain(|site| !ruled_out.contains(site));
-        reached.unresolved_sites = reached.unresolved_sites.saturating_sub((before - reached.mentions.len()) as u64);
+        let settled = (before - reached.mentions.len()) as u64;
+        reached.unresolved_sites = reached.unresolved_sites.saturating_sub(settled);
+        reached.mention_count = reached.mention_count.saturating_sub(settled);
         reached.basis.get_or_insert_default().warnings.extend(problem);
         Ok(reached)
     }

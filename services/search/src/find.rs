@@ -9,7 +9,8 @@ use sightline_proto::{Caller, Code, Status, catalog};
 
 use crate::chunking::{Key, Kind, nature, spaced};
 use crate::corpus::{Corpus, index_failure};
-use crate::filter::{Filter, path_globs};
+use crate::filter::{Admitted, Filter, path_globs};
+use crate::hit::Detail;
 use crate::keyword::Snapshot;
 use crate::keyword::bm25::{self, Scores};
 use crate::keyword::query::{Parsed, QueryTerm};
@@ -29,7 +30,7 @@ struct Request {
     filter: Filter,
     top_k: usize,
     per_file: usize,
-    with_text: bool,
+    detail: Detail,
     patience: Patience,
 }
 
@@ -45,9 +46,7 @@ fn checked_top_k(top_k: u32) -> Result<usize> {
 struct Matches {
     scores: Scores,
     lexical: Vec<f32>,
-    /// By chunk. None when all are.
-    allowed: Option<Vec<bool>>,
-    searched: u64,
+    admitted: Arc<Admitted>,
     has_phrases: bool,
 }
 
@@ -66,26 +65,30 @@ impl Matches {
 }
 
 fn match_words(snapshot: &Snapshot, request: &Request, feedback: &[QueryTerm]) -> anyhow::Result<Matches> {
-    let admitted: Vec<bool> = snapshot.files.iter().map(|file| request.filter.admits(&file.record)).collect();
-    let mut allowed: Vec<bool> = snapshot.chunks.iter().map(|slot| admitted[slot.file as usize]).collect();
-    let mut with_phrases = allowed.clone();
-    for phrase in &request.query.phrases {
-        let with_others = std::mem::replace(&mut with_phrases, vec![false; allowed.len()]);
-        snapshot.with_phrase(phrase, 0, |chunk| with_phrases[chunk] = with_others[chunk])?;
-    }
-    let has_phrases = with_phrases.contains(&true);
+    let mut admitted = request.filter.apply(snapshot);
+    let with_phrases = with_phrases(snapshot, &request.query, &admitted)?;
+    let has_phrases = with_phrases.is_some();
     if has_phrases {
-        allowed = with_phrases;
+        admitted = Arc::new(Admitted { files: admitted.files, chunks: with_phrases });
     }
     let mut scores = bm25::score(snapshot, &request.query, feedback)?;
-    for (score, is_allowed) in scores.chunks.iter_mut().zip(&allowed) {
-        // A phrase of stop words scores nothing, but it is a match.
-        let least = if has_phrases && !request.query.phrases.is_empty() { 1e-6 } else { 0.0 };
+    // A phrase of stop words scores nothing, but it is a match.
+    let least = if has_phrases { 1e-6 } else { 0.0 };
+    for (score, is_allowed) in scores.chunks.iter_mut().zip(admitted.chunks.as_deref().unwrap_or_default()) {
         *score = if *is_allowed { score.max(least) } else { 0.0 };
     }
-    let searched = admitted.iter().filter(|is_admitted| **is_admitted).count() as u64;
-    let allowed = allowed.contains(&false).then_some(allowed);
-    Ok(Matches { lexical: rank::lexical(snapshot, &scores), scores, allowed, searched, has_phrases })
+    Ok(Matches { lexical: rank::lexical(snapshot, &scores, has_phrases), scores, admitted, has_phrases })
+}
+
+/// By chunk, whether it is admitted and has all the quoted phrases. None if there are no such chunks, or no phrases.
+fn with_phrases(snapshot: &Snapshot, query: &Parsed, admitted: &Admitted) -> anyhow::Result<Option<Vec<bool>>> {
+    let mut found: Option<Vec<bool>> = None;
+    for phrase in &query.phrases {
+        let (so_far, mut with_this) = (found.as_ref().or(admitted.chunks.as_ref()), vec![false; snapshot.chunks.len()]);
+        snapshot.with_phrase(phrase, 0, |chunk| with_this[chunk] = so_far.is_none_or(|so_far| so_far[chunk]))?;
+        found = Some(with_this);
+    }
+    Ok(found.filter(|found| found.contains(&true)))
 }
 
 impl Service {
@@ -106,7 +109,7 @@ impl Service {
             filter: Filter { kind, paths: path_globs(&query.path)?, language, tag, groups: Vec::new() },
             top_k: checked_top_k(query.top_k)?,
             per_file: if query.per_file == 0 { MAX_TOP_K } else { query.per_file } as usize,
-            with_text: query.with_text,
+            detail: if query.places_only { Detail::Place } else { Detail::reasons(query.with_text) },
             patience: Patience::Brief,
         });
         if kind == Some(Kind::Item) {
@@ -132,7 +135,7 @@ impl Service {
             filter: Filter { tag: tag_key(&query.tag), groups: query.groups, ..Filter::default() },
             top_k: checked_top_k(query.top_k)?,
             per_file: query.per_item.max(1) as usize,
-            with_text: query.with_text,
+            detail: Detail::reasons(query.with_text),
             patience: if query.wait_for_embeddings { Patience::UntilDone } else { Patience::Brief },
         });
         self.search_collection(caller, &query.collection, &request).await
@@ -204,7 +207,7 @@ impl Service {
         let cosines = async {
             let Some(vector) = vector.as_ref().map_err(Status::clone)? else { return Ok(Cosines::default()) };
             let found = self.cosines(&space, &snapshot, &matches, vector, request.top_k).await?;
-            if !found.is_empty() || matches.allowed.is_some() {
+            if !found.is_empty() || matches.admitted.chunks.is_some() {
                 return Ok(found);
             }
             // The store has lost its vectors.
@@ -239,11 +242,11 @@ impl Service {
             if let Some(first) = first_cosines {
                 ranked.iter_mut().for_each(|hit| hit.cosine = first.get(&hit.chunk).copied());
             }
-            let hits = ranked.iter().map(|ranked| hit::describe(&snapshot, &request.query, ranked, request.with_text));
+            let hits = ranked.iter().map(|ranked| hit::describe(&snapshot, &request.query, ranked, request.detail));
             let lacks_phrase = !matches.has_phrases && !request.query.phrases.is_empty();
             Ok(Hits {
                 hits: hits.collect::<anyhow::Result<_>>()?,
-                total_indexed: matches.searched,
+                total_indexed: matches.admitted.files,
                 absent_words: matches.scores.absent.clone(),
                 total_matched: matches.lexical.iter().filter(|score| **score > 0.0).count() as u64,
                 embedding: Some(embedding),
@@ -283,7 +286,7 @@ impl Service {
         query: &Vector,
         top_k: usize,
     ) -> Result<Cosines> {
-        let is_allowed = |chunk: usize| matches.allowed.as_ref().is_none_or(|allowed| allowed[chunk]);
+        let is_allowed = |chunk: usize| matches.admitted.chunks.as_ref().is_none_or(|allowed| allowed[chunk]);
         let keys = |chunks: &mut dyn Iterator<Item = usize>| -> Vec<Key> {
             chunks
                 .filter(|chunk| is_allowed(*chunk))
@@ -291,7 +294,7 @@ impl Service {
                 .filter(|key| *key != 0)
                 .collect()
         };
-        let among = matches.allowed.is_some().then(|| keys(&mut (0..snapshot.chunks.len())));
+        let among = matches.admitted.chunks.is_some().then(|| keys(&mut (0..snapshot.chunks.len())));
         let matched = matches.scores.chunks.iter().copied().enumerate().filter(|(_, score)| *score > 0.0).collect();
         let by_words = keys(&mut rank::best(matched, DEPTH.max(2 * top_k)).into_iter().map(|(chunk, _)| chunk));
         let (nearest, also) = tokio::try_join!(

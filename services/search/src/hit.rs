@@ -5,7 +5,7 @@ use std::ops::Range;
 use sightline_documents::words::{each_word, terms};
 use sightline_proto::search::Hit;
 
-use crate::chunking::Kind;
+use crate::chunking::{Chunk, Kind, Record};
 use crate::keyword::codes::each_code;
 use crate::keyword::query::Parsed;
 use crate::keyword::{Snapshot, name_key};
@@ -20,9 +20,47 @@ pub fn confidence_weight(hit: &Hit) -> f32 {
     CONFIDENCES.iter().find(|(name, _)| *name == hit.confidence).map_or(1.0, |(_, weight)| *weight)
 }
 
-pub fn describe(snapshot: &Snapshot, query: &Parsed, ranked: &Ranked, with_text: bool) -> anyhow::Result<Hit> {
+/// How much a hit says.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    Place,
+    /// Also a snippet, and why it matched.
+    Reasons,
+    /// Also the whole chunk.
+    Text,
+}
+
+impl Detail {
+    pub fn reasons(with_text: bool) -> Detail {
+        if with_text { Detail::Text } else { Detail::Reasons }
+    }
+}
+
+fn place(record: &Record, chunk: &Chunk, ranked: &Ranked) -> Hit {
+    let cosine = ranked.cosine.unwrap_or(0.0);
+    let confidence = match () {
+        () if ranked.coverage > 0.85 || cosine > 0.6 => CONFIDENCES[0].0,
+        () if ranked.coverage > 0.5 || cosine > 0.35 => CONFIDENCES[1].0,
+        () => CONFIDENCES[2].0,
+    };
+    Hit {
+        path: record.path.clone(),
+        start_line: chunk.lines.0,
+        end_line: chunk.lines.1,
+        node_id: chunk.node_id.clone(),
+        score: ranked.score,
+        confidence: confidence.to_owned(),
+        ..Hit::default()
+    }
+}
+
+pub fn describe(snapshot: &Snapshot, query: &Parsed, ranked: &Ranked, detail: Detail) -> anyhow::Result<Hit> {
     let (chunk, record, slot) =
         (snapshot.chunk(ranked.chunk)?, snapshot.record_of(ranked.chunk), &snapshot.chunks[ranked.chunk]);
+    let place = place(record, &chunk, ranked);
+    if detail == Detail::Place {
+        return Ok(place);
+    }
     let mut matches: Vec<(usize, usize)> = Vec::new();
     each_word(&chunk.text, |word| {
         matches.extend(query.terms.iter().position(|term| term.term == word.term).map(|term| (word.span.start, term)));
@@ -61,22 +99,12 @@ pub fn describe(snapshot: &Snapshot, query: &Parsed, ranked: &Ranked, with_text:
     }
     why.extend(why.is_empty().then(|| "like the best hits".to_owned()));
     why.extend(ranked.demotion.map(|what| format!("ranked lower: {what}")));
-    let confidence = match () {
-        () if ranked.coverage > 0.85 || cosine > 0.6 => CONFIDENCES[0].0,
-        () if ranked.coverage > 0.5 || cosine > 0.35 => CONFIDENCES[1].0,
-        () => CONFIDENCES[2].0,
-    };
     let id = blake3::hash([&record.path, "\0", &chunk.text].concat().as_bytes());
     Ok(Hit {
-        path: record.path.clone(),
         kind: if record.kind == Kind::Code { "code" } else { "notes" }.to_owned(),
         language: record.language.clone(),
-        start_line: chunk.lines.0,
-        end_line: chunk.lines.1,
-        score: ranked.score,
         lexical_score: ranked.lexical,
         semantic_score: ranked.cosine,
-        confidence: confidence.to_owned(),
         why,
         snippet,
         snippet_line: chunk.lines.0 + before.matches('\n').count() as u32,
@@ -87,10 +115,9 @@ pub fn describe(snapshot: &Snapshot, query: &Parsed, ranked: &Ranked, with_text:
         end_char: chunk.chars.1,
         group: record.group.clone(),
         tags: record.tags.clone(),
-        node_id: chunk.node_id,
         heading: chunk.heading,
-        text: if with_text { chunk.text } else { String::new() },
-        source: String::new(),
+        text: if detail == Detail::Text { chunk.text } else { String::new() },
+        ..place
     })
 }
 

@@ -39,6 +39,8 @@ fn values<'a>(texts: impl IntoIterator<Item = &'a String>) -> Vec<Value> {
 impl Service {
     pub async fn put_items(&self, caller: &Caller, request: PutItemsRequest) -> Result<PutItemsReport> {
         check_collection(&request.collection)?;
+        // What this reads must show its own writes.
+        let caller = &Caller { waited_ms: 0, ..caller.clone() };
         let mut items = BTreeMap::new();
         for item in request.items {
             if !(1..=MAX_ID_BYTES).contains(&item.id.len()) || item.id.contains('\0') || item.group.len() > MAX_ID_BYTES
@@ -123,7 +125,8 @@ impl Service {
         check_collection(name)?;
         let collection = params![&caller.workspace, name];
         let query = "SELECT revision FROM search_collections WHERE workspace = $1 AND collection = $2";
-        let revision = self.db.first(query, collection.clone()).await?.map_or(Ok(0), |row| row.unsigned(0))?;
+        let read = async { Ok(self.db.first(query, collection.clone()).await?.map_or(Ok(0), |row| row.unsigned(0))?) };
+        let revision = self.collection_revisions.get(caller, corpus_id(caller, name), read).await?;
         let (corpus, db) = (self.corpus(&caller.workspace, &corpus_id(caller, name)), self.db.clone());
         let apply = move |update: Update| async move {
             let all = ids_and_hashes(db.all(&format!("SELECT id, hash {OF_COLLECTION}"), collection.clone()).await?)?;

@@ -23,7 +23,7 @@ use std::sync::Arc;
 
 use corpus::Corpus;
 use parking_lot::Mutex;
-use sightline_bus::{Bus, Starting};
+use sightline_bus::{Bus, Fresh, Starting};
 use sightline_proto::catalog::{Removals, Source};
 use sightline_proto::search::*;
 use sightline_proto::{OrInternal, Status, rpcs, topics};
@@ -46,6 +46,8 @@ struct Service {
     folder: PathBuf,
     vectors: Arc<dyn VectorStore>,
     corpora: Arc<Mutex<HashMap<String, Arc<Corpus>>>>,
+    /// By the corpus's id.
+    collection_revisions: Fresh<String, u64>,
     embedder_cache: Arc<meaning::EmbedderCache>,
 }
 
@@ -72,6 +74,7 @@ async fn serve(bus: &Bus, db: &Db, settings: &Settings) -> anyhow::Result<()> {
         folder: settings.data_folder()?.join("search"),
         vectors: vectors::open(settings)?,
         corpora: Arc::default(),
+        collection_revisions: Fresh::default(),
         embedder_cache: Arc::default(),
     };
     bus.serve_computing(server(service.clone())).await?;

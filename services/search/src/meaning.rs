@@ -3,15 +3,14 @@
 //! A pass drops what is no longer wanted from the vector store, copies in what SQL has, and embeds the rest. Every
 //! step can be repeated, so a pass may stop anywhere.
 
-use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use futures::{StreamExt, TryStreamExt, stream};
-use lru::LruCache;
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
+use sightline_bus::Recent;
 use sightline_proto::common::Empty;
 use sightline_proto::embedder::{self, EmbedRequest};
 use sightline_proto::search::Embedding;
@@ -34,7 +33,7 @@ const LOAD_TEXTS: usize = 2000;
 const BRIEF: Duration = Duration::from_secs(4);
 const FEW_TEXTS: u64 = 64;
 const RETRY_AFTER: Duration = Duration::from_secs(10);
-const CACHED_QUERIES: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
+const CACHED_QUERIES: usize = 1024;
 /// Longer queries seldom come twice.
 const CACHED_QUERY_BYTES: usize = 2000;
 const DESCRIPTION_HOLDS: Duration = Duration::from_secs(1);
@@ -42,7 +41,7 @@ const DESCRIPTION_HOLDS: Duration = Duration::from_secs(1);
 /// The embedder's recent answers.
 pub struct EmbedderCache {
     description: Mutex<Option<(Instant, embedder::Model)>>,
-    queries: Mutex<LruCache<QueryKey, Arc<[Vector]>>>,
+    queries: Recent<QueryKey, Arc<[Vector]>>,
 }
 
 /// The workspace, the model and the texts.
@@ -50,7 +49,7 @@ type QueryKey = (String, String, Vec<String>);
 
 impl Default for EmbedderCache {
     fn default() -> EmbedderCache {
-        EmbedderCache { description: Mutex::default(), queries: Mutex::new(LruCache::new(CACHED_QUERIES)) }
+        EmbedderCache { description: Mutex::default(), queries: Recent::new(CACHED_QUERIES) }
     }
 }
 
@@ -299,12 +298,12 @@ impl Service {
     pub async fn query_vectors(&self, caller: &Caller, model: &str, texts: Vec<String>) -> Result<Arc<[Vector]>> {
         let is_short = texts.iter().map(String::len).sum::<usize>() <= CACHED_QUERY_BYTES;
         let key = (caller.workspace.clone(), model.to_owned(), texts.clone());
-        if let Some(vectors) = self.embedder_cache.queries.lock().get(&key) {
-            return Ok(vectors.clone());
+        if let Some(vectors) = self.embedder_cache.queries.get(&key) {
+            return Ok(vectors);
         }
         let vectors: Arc<[Vector]> = self.vectors_of(caller, model, EmbedRequest { texts, query: true }).await?.into();
         if is_short {
-            self.embedder_cache.queries.lock().put(key, vectors.clone());
+            self.embedder_cache.queries.put(key, vectors.clone());
         }
         Ok(vectors)
     }

@@ -128,12 +128,12 @@ fn largest(values: impl Iterator<Item = f32>) -> f32 {
 }
 
 /// Each file's keyword score from 0 to 1. Chunks that are not `allowed` must have been given no score.
-pub fn lexical(snapshot: &Snapshot, scores: &Scores) -> Vec<f32> {
-    let best: Vec<f32> = snapshot
-        .files
-        .iter()
-        .map(|file| scores.chunks[file.chunks.clone()].iter().copied().fold(0.0, f32::max))
-        .collect();
+/// With `has_phrases`, a chunk may have one though its file has none.
+pub fn lexical(snapshot: &Snapshot, scores: &Scores, has_phrases: bool) -> Vec<f32> {
+    let best_of = |file: &File| scores.chunks[file.chunks.clone()].iter().copied().fold(0.0, f32::max);
+    let files = snapshot.files.iter().zip(&scores.files);
+    let best: Vec<f32> =
+        files.map(|(file, whole)| if *whole > 0.0 || has_phrases { best_of(file) } else { 0.0 }).collect();
     let whole = || scores.files.iter().zip(&best).map(|(whole, best)| if *best > 0.0 { *whole } else { 0.0 });
     let (top_whole, top_best) = (largest(whole()), largest(best.iter().copied()));
     whole().zip(&best).map(|(whole, best)| 0.5 * whole / top_whole + 0.5 * best / top_best).collect()
@@ -159,11 +159,11 @@ pub struct Ranking<'a> {
 }
 
 impl Ranking<'_> {
-    /// Each file's three largest cosines, largest first and none below zero. None for a file that has none.
-    fn nearest_by_file(&self) -> Vec<Option<[f32; 3]>> {
-        let mut nearest = vec![None::<[f32; 3]>; self.snapshot.files.len()];
+    /// Each file's three largest cosines, largest first and none below zero.
+    fn nearest_by_file(&self) -> FxHashMap<usize, [f32; 3]> {
+        let mut nearest = FxHashMap::<usize, [f32; 3]>::default();
         for (chunk, cosine) in self.cosines {
-            let known = nearest[self.snapshot.chunks[*chunk].file as usize].get_or_insert_default();
+            let known = nearest.entry(self.snapshot.chunks[*chunk].file as usize).or_default();
             known[2] = known[2].max(*cosine);
             known.sort_by(|a, b| b.total_cmp(a));
         }
@@ -176,7 +176,7 @@ impl Ranking<'_> {
         let nearest = self.nearest_by_file();
         let weights = if snapshot.is_mostly_code { NEAREST_IN_CODE } else { NEAREST_IN_NOTES };
         let nearness = |cosines: [f32; 3]| cosines.iter().zip(weights).map(|(cosine, weight)| cosine * weight).sum();
-        let top_nearness = largest(nearest.iter().flatten().copied().map(nearness)).max(RELATED);
+        let top_nearness = largest(nearest.values().copied().map(nearness)).max(RELATED);
         // Identifiers say more in code than words do in prose, and a tool's description is too short for keywords.
         let share = match snapshot.files.first().map(|file| file.record.kind) {
             _ if cosines.is_empty() => 0.0,
@@ -188,10 +188,12 @@ impl Ranking<'_> {
         let fuse =
             |words: f32, closeness: Option<f32>| (1.0 - share) * words + share * closeness.unwrap_or(0.6 * words);
 
-        let is_related = |file: usize| nearest[file].is_some_and(|[first, ..]| first >= UNRELATED);
-        let candidates = (0..snapshot.files.len()).filter(|file| lexical[*file] > 0.0 || is_related(*file));
+        let is_related = |file: usize| nearest.get(&file).is_some_and(|[first, ..]| *first >= UNRELATED);
+        let by_words = (0..snapshot.files.len()).filter(|file| lexical[*file] > 0.0);
+        let candidates =
+            by_words.chain(nearest.keys().copied().filter(|file| lexical[*file] <= 0.0 && is_related(*file)));
         let prior = |file: usize| priors.of(&snapshot.files[file]);
-        let closeness = |file: usize| nearest[file].map(|cosines| nearness(cosines) / top_nearness);
+        let closeness = |file: usize| nearest.get(&file).map(|cosines| nearness(*cosines) / top_nearness);
         let files = candidates.map(|file| (file, prior(file).0 * fuse(lexical[file], closeness(file)))).collect();
         let (mut files, mut contents, mut copies) = (best(files, top_k + MAX_COPIES), FxHashSet::default(), Vec::new());
         for (file, score) in &mut files {

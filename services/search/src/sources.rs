@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use sightline_documents::{Format, decode_verbatim, extract, relative_path};
 use sightline_proto::catalog::{
-    self, ChangesRequest, FactKey, FactKeys, File, Hashes, ReadFileRequest, Source, SourceSelector,
+    self, Blob, ChangesRequest, FactKey, FactKeys, File, Hashes, ReadFileRequest, Source, SourceSelector,
 };
 use sightline_proto::search::{
     IndexReport, IndexRequest, NoteVectors, NoteVectorsRequest, ReadTextRequest, Text, Unreadable,
@@ -17,7 +17,7 @@ use crate::corpus::{Corpus, Update};
 use crate::keyword::Snapshot;
 use crate::meaning::Patience;
 use crate::vectors::{Vector, stored};
-use crate::{Result, Service, blocking};
+use crate::{Result, Service};
 
 /// How much content is held at a time.
 const BATCH_BYTES: u64 = 2 << 20;
@@ -123,11 +123,16 @@ impl Service {
         let source = self.resolve(caller, &request.source_name).await?;
         let inside = request.path.strip_prefix(&source.location).filter(|rest| caller.local && rest.starts_with('/'));
         let path = relative_path(inside.unwrap_or(&request.path)).map_err(Status::invalid_argument)?;
-        let wanted = ReadFileRequest { source: source.id, path: path.clone(), revision: source.revision };
-        let bytes = catalog::client(self.bus.channel(caller)).read_file(wanted).await?.into_inner().data;
+        let mut content = self.bus.read_files(&source, source.revision, &[&path]).await?.remove(0);
+        if content.problem.is_some() {
+            // The catalog says why.
+            let wanted = ReadFileRequest { source: source.id, path: path.clone(), revision: source.revision };
+            let data = catalog::client(self.bus.channel(caller)).read_file(wanted).await?.into_inner().data;
+            content = Arc::new(Blob { data, problem: None });
+        }
         let text = match Format::of(&path) {
-            format if format.is_packed() => blocking(move || extract(format, &bytes)).await?.map(|found| found.text),
-            _ => Ok(decode_verbatim(&bytes)),
+            format if format.is_packed() => extract(format, &content.data).map(|found| found.text),
+            _ => Ok(decode_verbatim(&content.data)),
         };
         let text = text.map_err(|cause| Status::failed_precondition(format!("`{path}` cannot be read: {cause}")))?;
         let lines: Vec<&str> = text.split_inclusive(if text.contains('\n') { '\n' } else { '\r' }).collect();

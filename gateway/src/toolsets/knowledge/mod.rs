@@ -13,7 +13,7 @@ mod brief;
 pub use advanced::tools as advanced_tools;
 use serde_json::{Map, Value, json};
 use sightline_proto::knowledge::{self, Answer, Material, ProfileRequest, Question, Recall, Verdict, Window};
-use sightline_proto::{Code, OrInternal, Status};
+use sightline_proto::{Code, OrInternal, Scope, Status};
 use sightline_settings::{Setting, Settings};
 
 use crate::tool::{Call, Effect, Kind, Parameter, Reply, Tool};
@@ -225,9 +225,12 @@ async fn guide(call: Call) -> Result<Reply, Status> {
 /// The search profile's name and words. A search that names none works without the knowledge service.
 pub async fn search_profile(call: &Call) -> Result<(Option<String>, String), Status> {
     let request = ProfileRequest { name: call.text("profile").to_owned(), ..ProfileRequest::default() };
-    match knowledge::client(call.channel()).get_bias(request).await {
+    let key = (call.caller.workspace.clone(), request.name.clone());
+    call.caller.require(Scope::Read)?;
+    let ask = async { Ok(knowledge::client(call.channel()).get_bias(request).await?.into_inner()) };
+    match call.gateway.biases.get(&call.caller, key, ask).await {
         Err(error) if error.code() != Code::NotFound && call.text("profile").is_empty() => Ok((None, String::new())),
-        outcome => outcome.map(|bias| bias.into_inner()).map(|bias| (bias.profile, bias.words)),
+        outcome => outcome.map(|bias| (bias.profile, bias.words)),
     }
 }
 

@@ -1,10 +1,10 @@
 //! Completes an answer with what the text says: the lines of the uses, the mentions, and what was not read.
 
-use rustc_hash::FxHashMap;
+use sightline_bus::checkpoint;
 use sightline_proto::graph::{Mention, Reached, Symbol, UnresolvedSite};
 
 use crate::live::Live;
-use crate::mentions::{Lines, Shown, Sought};
+use crate::mentions::{Part, Shown, Sought};
 use crate::{GraphService, Result};
 
 /// How many mentions in code are offered for a language server to settle.
@@ -21,6 +21,7 @@ impl GraphService {
         live: &Live,
         reached: &mut Reached,
         sought: &[Sought],
+        part: Part,
     ) -> Result<()> {
         let users = reached
             .seeds
@@ -33,30 +34,30 @@ impl GraphService {
         let findings = reached.findings.iter().map(|finding| (finding.file.as_str(), finding.line));
         let shown: Shown<'_> =
             uses.chain(findings).chain(reached.imports.iter().map(|it| (it.file.as_str(), it.line))).collect();
-        let found = self.mentions(workspace, live, sought, &shown).await?;
+        let found = self.mentions(workspace, live, sought, &shown, part).await?;
         let texts =
             self.texts_at(workspace, shown.iter().filter_map(|(path, _)| live.vocabulary.file(path)).collect()).await?;
 
-        let mut lines = FxHashMap::<String, Lines<'_>>::default();
-        let mut text_at = |path: &str, line: u32, word: &str| {
-            lines.entry(path.to_owned()).or_insert_with(|| Lines::new(texts.of_file(path))).excerpt(line, word)
-        };
+        let text_at =
+            |path: &str, line: u32, word: &str| texts.lines(path).map(|it| it.excerpt(line, word)).unwrap_or_default();
         for symbol in [&mut reached.seeds, &mut reached.affected, &mut reached.tests]
             .into_iter()
             .flatten()
             .filter(|it| uses_a_seed(it))
         {
+            checkpoint();
             let word = symbol.from.rsplit("::").next().unwrap_or_default();
             symbol.uses.iter_mut().for_each(|it| it.text = text_at(&symbol.file, it.line, word));
         }
         reached.imports.iter_mut().for_each(|import| import.text = text_at(&import.file, import.line, &import.name));
 
-        let in_code = || found.listed.iter().filter(|mention| mention.kind == "code");
-        reached.unresolved_sites += in_code().count() as u64;
+        let in_code = found.listed.iter().filter(|mention| mention.kind == "code");
+        reached.unresolved_sites += found.in_code as u64;
+        reached.mention_count = found.total as u64;
         let candidate = |it: &Mention| {
             Some(UnresolvedSite { id: it.within.clone()?, file: it.file.clone(), line: it.line, name: it.name.clone() })
         };
-        reached.candidates = in_code().filter_map(candidate).take(MAX_CANDIDATES).collect();
+        reached.candidates = in_code.filter_map(candidate).take(MAX_CANDIDATES).collect();
         (reached.mentions, reached.counted, reached.unread) = (found.listed, Some(found.counted), found.unread);
         Ok(())
     }

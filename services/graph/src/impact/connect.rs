@@ -7,6 +7,7 @@ use sightline_proto::graph::{Chain, ConnectRequest, Connections, Symbol};
 use super::live_index;
 use super::report::symbol;
 use crate::model::{NodeKey, Resolution, Side, View};
+use crate::open::Opened;
 use crate::query::{Cursor, named};
 use crate::{GraphService, Result};
 
@@ -21,12 +22,12 @@ fn chains_from(view: View<'_>, start: NodeKey, ends: &FxHashSet<NodeKey>) -> Vec
     for _ in 0..MAX_HOPS {
         let mut next = Vec::new();
         for node in frontier {
-            let calls = view.edges(node, Side::Out, |other| other != start && !came_from.contains_key(&other));
-            for callee in calls
-                .iter()
-                .filter(|edge| edge.key.kind.is_call() && edge.resolution != Resolution::Argument)
-                .map(|edge| edge.key.to)
-            {
+            let calls =
+                view.sites(node, Side::Out).filter(|it| it.kind.is_call() && it.resolution != Resolution::Argument);
+            let mut callees: Vec<NodeKey> = calls.map(|site| site.other).filter(|other| *other != start).collect();
+            callees.retain(|callee| !came_from.contains_key(callee));
+            callees.sort_by_cached_key(|callee| view.id(*callee));
+            for callee in callees {
                 if came_from.insert(callee, node).is_none() {
                     if ends.contains(&callee) { found.push(callee) } else { next.push(callee) }
                 }
@@ -44,21 +45,21 @@ fn chains_from(view: View<'_>, start: NodeKey, ends: &FxHashSet<NodeKey>) -> Vec
     found.into_iter().map(chain).collect()
 }
 
+/// The nodes that `asked` names, with the chains among them.
+pub fn connections<'a>(opened: &Opened, asked: impl Iterator<Item = &'a String>) -> Result<Connections> {
+    let (view, overview) = (opened.view(), live_index(opened)?.overview());
+    let (mut nodes, mut keys) = (Vec::new(), FxHashSet::default());
+    for asked in asked.take(MAX_NODES) {
+        let bearers = Some(named(opened, asked)).filter(|bearers| bearers.len() <= MAX_NAMESAKES).unwrap_or_default();
+        let new = bearers.into_iter().filter(|node| keys.insert(node.key));
+        nodes.extend(new.map(|node| Symbol { from: asked.clone(), mentions: overview.mentions(node), ..symbol(node) }));
+    }
+    let chains = nodes.iter().flat_map(|node| chains_from(view, NodeKey::of(&node.id), &keys)).collect();
+    Ok(Connections { nodes, chains, basis: Some(opened.basis.clone()) })
+}
+
 impl GraphService {
     pub async fn connect(&self, caller: &Caller, request: ConnectRequest) -> Result<Connections> {
-        let opened = self.open(caller, request.graph, Cursor::default()).await?;
-        let (view, overview) = (opened.view(), live_index(&opened)?.overview());
-        let (mut nodes, mut keys) = (Vec::new(), FxHashSet::default());
-        for asked in request.nodes.iter().take(MAX_NODES) {
-            let bearers = Some(named(view, asked)).filter(|bearers| bearers.len() <= MAX_NAMESAKES).unwrap_or_default();
-            let new = bearers.into_iter().filter(|node| keys.insert(node.key));
-            nodes.extend(new.map(|node| Symbol {
-                from: asked.clone(),
-                mentions: overview.mentions(node),
-                ..symbol(node)
-            }));
-        }
-        let chains = nodes.iter().flat_map(|node| chains_from(view, NodeKey::of(&node.id), &keys)).collect();
-        Ok(Connections { nodes, chains, basis: Some(opened.basis.clone()) })
+        connections(&self.open(caller, request.graph, Cursor::default()).await?, request.nodes.iter())
     }
 }

@@ -17,14 +17,17 @@ mod traced;
 mod walk;
 
 pub use callers::{called_by, overrides_library};
+pub use connect::connections;
 pub use overview::Overview;
+use sightline_paging::MAX_TEXT_BYTES;
 use sightline_proto::Caller;
 use sightline_proto::graph::{ReachRequest, Reached};
 use walk::Walk;
 
 use crate::index::Index;
+use crate::mentions::Part;
 use crate::open::Opened;
-use crate::query::Cursor;
+use crate::query::{Cursor, Lookup};
 use crate::{GraphService, Result};
 
 fn live_index(opened: &Opened) -> Result<&Index> {
@@ -37,7 +40,10 @@ impl GraphService {
         let mut walk = Walk::new(opened.view(), live_index(&opened)?, u32::try_from(request.depth).unwrap_or(u32::MAX));
         let mut words = Vec::new();
         for target in &request.targets {
-            words.extend(walk.seed_target(target)?.zip(walk.sought.last().map(|sought| sought.word.clone())));
+            words.extend(
+                walk.seed_target(Lookup::from(&opened), target)?
+                    .zip(walk.sought.last().map(|sought| sought.word.clone())),
+            );
         }
         if !request.changes.is_empty() {
             tokio::task::block_in_place(|| walk.seed_changes(request.changes));
@@ -48,7 +54,9 @@ impl GraphService {
         walk.run();
         walk.select_by_trace();
         let (mut reached, sought) = walk.report(opened.basis.clone());
-        self.assure(&caller.workspace, opened.live()?, &mut reached, &sought).await?;
+        let passed = request.mentions_passed.filter(|_| words.is_empty());
+        let part = passed.map_or(Part::ALL, |rows| Part { rows: rows as usize, bytes: MAX_TEXT_BYTES });
+        self.assure(&caller.workspace, opened.live()?, &mut reached, &sought, part).await?;
         let occurs = |word: &str| reached.mentions.iter().any(|mention| mention.text.contains(word));
         match words.into_iter().find(|(_, word)| !occurs(word)) {
             Some((no_such_node, _)) => Err(no_such_node),

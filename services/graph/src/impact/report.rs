@@ -1,7 +1,9 @@
 //! Sorts what a walk reached into an answer.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
+use rustc_hash::FxHashSet;
+use sightline_bus::checkpoint;
 use sightline_proto::graph::{self, Basis, Mention, Reached, Symbol, TableUse};
 use sightline_syntax::facts::{ANY, Datum, EdgeKind, NodeKind, Role};
 
@@ -23,11 +25,13 @@ impl<'a> Walk<'a> {
         let mut visited: Vec<(&Step<'a>, &Node)> =
             self.steps.iter().filter_map(|(key, step)| Some((step, self.view.graph.node(*key)?))).collect();
         visited.sort_by_cached_key(|(step, node)| {
+            checkpoint();
             (step.depth, step.concern, node.is_in_tests(), node.path(), node.lines().0, &node.id)
         });
         let mut reached = Reached { beyond_depth: self.beyond.len() as u64, ..Reached::default() };
         let mut sought = std::mem::take(&mut self.sought);
         for (step, node) in &visited {
+            checkpoint();
             if step.standing == Standing::Seed {
                 let (called_by, change) =
                     (called_by(self.index, self.view, node), self.changes.get(&node.key).cloned());
@@ -62,10 +66,14 @@ impl<'a> Walk<'a> {
         let onward = visited.iter().filter(|(step, node)| {
             step.standing != Standing::Seed && step.depth < self.limit && !node.is_constructor()
         });
+        let mut tried = FxHashSet::default();
         let calls = onward
+            .filter(|(_, node)| tried.insert(node.as_callee()))
+            .inspect(|_| checkpoint())
             .flat_map(|(_, node)| self.view.calls_that_may_reach(node))
             .filter(|(caller, _)| !self.steps.contains_key(&caller.key));
-        reached.unresolved_sites = calls.map(|(caller, line)| (caller.key, line)).collect::<BTreeSet<_>>().len() as u64;
+        reached.unresolved_sites =
+            calls.map(|(caller, line)| (caller.key, line)).collect::<FxHashSet<_>>().len() as u64;
         self.imports.sort_unstable();
         self.imports.dedup();
         let import = |(file, line, name): &(&str, u32, &str)| Mention {
@@ -138,6 +146,7 @@ impl<'a> Walk<'a> {
             [node].into_iter().chain(mapped(node)).chain(mapped(node).flat_map(mapped)).filter_map(table_of)
         };
         for (step, node) in visited.iter().filter(|(_, node)| !node.is_in_tests()) {
+            checkpoint();
             if step.depth == 0 {
                 tables_behind(node.key).for_each(|table| _ = tables.entry(table).or_default());
             }

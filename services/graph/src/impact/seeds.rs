@@ -9,7 +9,7 @@ use super::walk::{Concern, Standing, Step, Walk, verb};
 use crate::Result;
 use crate::mentions::{Sought, is_word};
 use crate::model::{Node, NodeKey, Origin, Side};
-use crate::query::resolve;
+use crate::query::{Lookup, resolve};
 
 pub fn seed(verb: &'static str) -> Step<'static> {
     Step::seed(verb, Concern::Signature)
@@ -32,7 +32,7 @@ fn node_of(datum: &Datum) -> NodeKey {
 
 impl<'a> Walk<'a> {
     /// Gives the error to report if the target is no node and turns out not to occur in the text either.
-    pub fn seed_target(&mut self, target: &str) -> Result<Option<Status>> {
+    pub fn seed_target(&mut self, lookup: Lookup<'a>, target: &str) -> Result<Option<Status>> {
         let target = target.trim().trim_start_matches("./");
         if let Some(datum) = Datum::parse(target) {
             self.check_datum(&datum)?;
@@ -58,7 +58,7 @@ impl<'a> Walk<'a> {
             files.map(|(_, file)| file.node(DefId::default())).collect()
         };
         let nodes = if files.is_empty() {
-            match resolve(self.view, target) {
+            match resolve(lookup, target) {
                 Ok(node) => vec![node],
                 Err(error) if error.code() == Code::NotFound && !target.contains("::") && target.contains(is_word) => {
                     self.sought.push(Sought::word(sightline_syntax::paths::file_name(target)));

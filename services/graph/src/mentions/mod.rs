@@ -1,5 +1,6 @@
 //! The net under the graph: every whole-word occurrence of a name that it has not accounted for.
 
+mod judge;
 #[cfg(test)]
 mod tests;
 mod unread;
@@ -7,23 +8,28 @@ mod vocabulary;
 mod words;
 
 use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
 
+use judge::{Judge, Kind, Verdict};
 use rustc_hash::FxHashSet;
 use sightline_bus::checkpoint;
 use sightline_proto::graph::{Counted, Mention, Problem};
-use sightline_syntax::facts::{EdgeKind, Expr, NodeKind, PassageKind, Role, Traits, is_test_path};
+use sightline_syntax::facts::{DefId, NodeKind, Role, Span, Traits, is_test_path};
 use sightline_syntax::nature;
 pub use vocabulary::Vocabulary;
 pub use words::{Lines, is_word, occurrences};
 
-use crate::impact::overrides_library;
 use crate::index::Index;
 use crate::link::SourceFile;
 use crate::live::Live;
-use crate::model::{Evidence, Form, Node, NodeKey, Origin, Side, View};
+use crate::model::{Node, NodeKey, Origin};
 use crate::{GraphService, Result};
 
+/// Bounds what one request to the catalog brings.
+const FILES_AT_ONCE: usize = 400;
+
 /// A word to look for.
+#[derive(Default)]
 pub struct Sought {
     pub word: String,
     /// What it is the name of. With none, every occurrence counts, whatever it is bound to.
@@ -32,11 +38,14 @@ pub struct Sought {
     pub travels: bool,
     /// The other methods of its override family, if they must change with it.
     pub kin: FxHashSet<NodeKey>,
+    /// The headers of its other declarations, each with its file.
+    pub headers: OnceLock<Vec<(String, Span)>>,
+    pub overrides_library: OnceLock<bool>,
 }
 
 impl Sought {
     pub fn word(word: &str) -> Sought {
-        Sought { word: word.to_owned(), node: None, travels: true, kin: FxHashSet::default() }
+        Sought { word: word.to_owned(), travels: true, ..Sought::default() }
     }
 
     /// The node's name, and the spellings that frameworks derive from it.
@@ -66,105 +75,6 @@ impl Sought {
     }
 }
 
-/// Where an occurrence stands, the likeliest to be a real use first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Kind {
-    /// Where the same thing is declared again, or defined.
-    Declaration,
-    Code,
-    /// A use of another method of its override family.
-    Override,
-    Template,
-    String,
-    Text,
-    Document,
-    Data,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
-    /// It is a declaration, it is bound, or it cannot be what is sought.
-    Accounted,
-    Mention(Kind),
-    Comment,
-}
-
-/// What a parsed file, or any other, says of the occurrence at `offset`.
-pub fn judge(index: &Index, path: &str, sought: &Sought, offset: u32) -> Verdict {
-    let file = index.project.find(path).map(|file| &**index.project.get(file));
-    let node = sought.node.as_ref();
-    if node.is_some_and(|node| node.is_local() && node.path() != path) {
-        return Verdict::Accounted;
-    }
-    let is_foreign =
-        |node: &Node| node.file().zip(file).is_some_and(|(own, other)| own.semantics.world != other.semantics.world);
-    let form = match file.map_or(Some(PassageKind::Text), |file| file.facts.passage_at(offset)) {
-        Some(PassageKind::Comment) => return Verdict::Comment,
-        Some(PassageKind::String) => return Verdict::Mention(Kind::String),
-        Some(PassageKind::Text) => return Verdict::Mention(kind_of_text(path)),
-        Some(PassageKind::Code) => Some(Form::Either),
-        None => index.linked.get(path).and_then(|linked| linked.links.unknown_at(offset)),
-    };
-    match (node, form) {
-        (None, _) => Verdict::Mention(Kind::Code),
-        (Some(node), Some(form)) if node.may_be_meant(file, form) => Verdict::Mention(Kind::Code),
-        (Some(node), None) if file.is_some_and(|file| redeclares(index, file, offset, node)) => {
-            Verdict::Mention(Kind::Declaration)
-        }
-        // A form or a payload often repeats a column's name.
-        (Some(node), None) if sought.travels && file.is_some_and(|file| declares_namesake(file, offset, node)) => {
-            Verdict::Mention(Kind::Declaration)
-        }
-        (Some(_), None) if uses_kin(index, path, &sought.kin, offset) => Verdict::Mention(Kind::Override),
-        // Another language may get a field's name through JSON.
-        (Some(node), form)
-            if is_foreign(node)
-                && (sought.travels
-                    || node.kind == NodeKind::Field && matches!(form, Some(Form::Member | Form::Attribute))) =>
-        {
-            Verdict::Mention(Kind::Text)
-        }
-        (Some(node), None) if !is_foreign(node) && may_dispatch_from_library(index, path, node, offset) => {
-            Verdict::Mention(Kind::Code)
-        }
-        _ => Verdict::Accounted,
-    }
-}
-
-/// Whether the declaration of another field starts at `offset`, outside any schema.
-fn declares_namesake(file: &SourceFile, offset: u32, node: &Node) -> bool {
-    let is_own = node.path() == file.path && node.def().is_some_and(|def| def.extent.contains(offset));
-    let mut fields = file.facts.defs.iter().filter(|def| def.kind == NodeKind::Field);
-    !is_own && !file.semantics.is_schema && fields.any(|def| def.extent.start == offset)
-}
-
-fn uses_kin(index: &Index, path: &str, kin: &FxHashSet<NodeKey>, offset: u32) -> bool {
-    let found = index.project.find(path).zip(index.linked.get(path)).filter(|_| !kin.is_empty());
-    let Some((file, linked)) = found else { return false };
-    let mut sites = index.project.get(file).facts.sites.iter();
-    sites
-        .find(|site| site.span.start == offset && !site.span.is_empty())
-        .is_some_and(|site| linked.links.edges.iter().any(|edge| edge.line == site.line && kin.contains(&edge.to)))
-}
-
-/// Whether the member at `offset` is a library's method that `node` may override.
-fn may_dispatch_from_library(index: &Index, path: &str, node: &Node, offset: u32) -> bool {
-    let view = View { graph: &index.graph, evidence: &Evidence::default() };
-    let Some((file, linked)) = index.project.find(path).zip(index.linked.get(path)) else { return false };
-    if !node.is_member() || !overrides_library(index, view, node) {
-        return false;
-    }
-    let facts = &index.project.get(file).facts;
-    let Some(site) = facts.sites.iter().find(|site| site.span.start == offset && !site.span.is_empty()) else {
-        return false;
-    };
-    let named = if let Expr::Call { callee, .. } = facts.expr(site.expr) { callee } else { site.expr };
-    let mut on_line =
-        linked.links.edges.iter().filter(|edge| edge.line == site.line).filter_map(|edge| view.graph.node(edge.to));
-    !matches!(facts.expr(named), Expr::Name { .. })
-        && !on_line.any(|target| target.name == node.name && target.def().is_some())
-}
-
 /// Whether the word at `offset` is a whole string or a step of a dotted path, and not a word of a phrase or a query.
 fn is_key(text: &str, offset: usize, word: &str) -> bool {
     let is_edge = |letter: char| "\"'`.[]".contains(letter);
@@ -178,37 +88,42 @@ fn is_filled_in(text: &str, offset: usize) -> bool {
     ["{{", "{%", "${", "*{", "<%", "@", "={", " th:", " v-", " :"].iter().any(|mark| line.contains(mark))
 }
 
-/// Whether `offset` is in the header of another declaration of `node`, or of its definition.
-fn redeclares(index: &Index, file: &SourceFile, offset: u32, node: &Node) -> bool {
-    let view = View { graph: &index.graph, evidence: &Evidence::default() };
-    let is_there = |other: &Node| {
-        other.path() == file.path && other.def().is_some_and(|def| (def.extent.start..def.body_at).contains(&offset))
-    };
-    let sites = file.semantics.declares_apart.then(|| view.sites(node.key, Side::In)).into_iter().flatten();
-    let mut others =
-        sites.filter(|site| site.kind == EdgeKind::Redeclares).filter_map(|site| view.graph.node(site.other));
-    others.any(is_there)
-}
-
-fn kind_of_text(path: &str) -> Kind {
-    match path {
-        _ if nature::is_template(path) && !nature::is_prose(path) => Kind::Template,
-        _ if nature::is_prose(path) => Kind::Document,
-        _ if nature::is_data(path) => Kind::Data,
-        _ => Kind::Text,
-    }
-}
-
 #[derive(Default)]
 pub struct Mentions {
     /// The likeliest first, with each file's together.
     pub listed: Vec<Mention>,
+    /// Those that are not listed too.
+    pub total: usize,
+    /// How many of all are in code.
+    pub in_code: usize,
     pub counted: Counted,
     pub unread: Vec<Problem>,
 }
 
 /// Lines that an answer already shows as uses, by path.
 pub type Shown<'a> = FxHashSet<(&'a str, u32)>;
+
+/// How many mentions to list: so many rows, and then as many as have so many bytes of text.
+#[derive(Clone, Copy)]
+pub struct Part {
+    pub rows: usize,
+    pub bytes: usize,
+}
+
+impl Part {
+    pub const ALL: Part = Part { rows: usize::MAX, bytes: 0 };
+
+    fn is_full(self) -> bool {
+        self.rows == 0 && self.bytes == 0
+    }
+
+    fn count(&mut self, mention: &Mention) {
+        match self.rows {
+            0 => self.bytes = self.bytes.saturating_sub(mention.text.len()),
+            _ => self.rows -= 1,
+        }
+    }
+}
 
 impl GraphService {
     pub async fn mentions(
@@ -217,6 +132,7 @@ impl GraphService {
         live: &Live,
         sought: &[Sought],
         shown: &Shown<'_>,
+        mut part: Part,
     ) -> Result<Mentions> {
         let mut wanted = BTreeMap::<(&str, &str), Vec<&Sought>>::new();
         if !sought.is_empty() {
@@ -226,34 +142,77 @@ impl GraphService {
                 files.for_each(|file| wanted.entry(file).or_default().push(one));
             }
         }
-        let texts = self.texts_at(workspace, wanted.keys().copied().collect()).await?;
         let (mut found, mut ranked) =
             (Mentions { unread: unread::not_kept(live, sought), ..Mentions::default() }, Vec::new());
-        for ((path, _), sought) in wanted {
-            checkpoint();
-            ranked.extend(found.search(&live.index, path, texts.of_file(path), &sought, shown));
+        for batch in Vec::from_iter(wanted).chunks(FILES_AT_ONCE) {
+            let texts = self.texts_at(workspace, batch.iter().map(|(file, _)| *file).collect()).await?;
+            for ((path, _), sought) in batch {
+                checkpoint();
+                ranked
+                    .extend(texts.lines(path).and_then(|lines| found.search(&live.index, path, lines, sought, shown)));
+            }
         }
-        ranked.sort_by_key(|(rank, _)| *rank);
-        found.listed = ranked.into_iter().flat_map(|(_, mentions)| mentions).collect();
+        ranked.sort_by_key(|in_file| in_file.rank);
+        for in_file in ranked {
+            checkpoint();
+            found.total += in_file.spots.len();
+            found.in_code += in_file.spots.iter().filter(|spot| spot.kind == Kind::Code).count();
+            in_file.describe(&mut part, &mut found.listed);
+        }
         Ok(found)
     }
 }
 
-/// The file's best kind, whether it is a stranger to the seed's type, and whether it is a test.
-type Rank = (Kind, bool, bool);
+/// The mentions in one file, one for each line and in their order.
+struct InFile<'a> {
+    /// The best kind, whether the file is a stranger to the seed's type, and whether it is a test.
+    rank: (Kind, bool, bool),
+    path: &'a str,
+    file: Option<&'a SourceFile>,
+    lines: Arc<Lines>,
+    spots: Vec<Spot<'a>>,
+}
+
+struct Spot<'a> {
+    line: u32,
+    kind: Kind,
+    offset: u32,
+    sought: &'a Sought,
+}
+
+impl InFile<'_> {
+    fn describe(self, part: &mut Part, listed: &mut Vec<Mention>) {
+        let mut holders = self.file.filter(|_| !part.is_full()).map(Holders::new);
+        for Spot { line, kind, offset, sought } in self.spots {
+            if part.is_full() {
+                return;
+            }
+            let mention = Mention {
+                file: self.path.to_owned(),
+                line,
+                text: self.lines.excerpt(line, &sought.word),
+                kind: kind.name().to_owned(),
+                name: sought.word.clone(),
+                within: holders.as_mut().filter(|_| matches!(kind, Kind::Code | Kind::String)).map(|it| it.at(offset)),
+            };
+            part.count(&mention);
+            listed.push(mention);
+        }
+    }
+}
 
 impl Mentions {
     /// Counts what is only counted in one file, and gives the rest.
-    fn search(
+    fn search<'a>(
         &mut self,
-        index: &Index,
-        path: &str,
-        text: &str,
-        sought: &[&Sought],
+        index: &'a Index,
+        path: &'a str,
+        lines: &Arc<Lines>,
+        sought: &[&'a Sought],
         shown: &Shown<'_>,
-    ) -> Option<(Rank, Vec<Mention>)> {
-        let file = index.project.find(path).map(|file| &**index.project.get(file));
-        let (mut open, mut occurs) = (Vec::new(), false);
+    ) -> Option<InFile<'a>> {
+        let (judge, text) = (Judge::new(index, path), lines.text());
+        let (file, mut open, mut occurs) = (judge.file, Vec::new(), false);
         for one in sought {
             let as_step = one.travels || one.node.as_ref().is_some_and(|node| node.kind == NodeKind::Field);
             // Nothing can look up a field that is not there at run time, except as the key of an object.
@@ -265,7 +224,7 @@ impl Mentions {
                 });
             for offset in occurrences(text, &one.word, as_step) {
                 occurs = true;
-                match judge(index, path, one, offset as u32) {
+                match judge.verdict(one, offset as u32) {
                     Verdict::Accounted => {}
                     Verdict::Comment => self.counted.comments += 1,
                     Verdict::Mention(Kind::String) if only_as_key && !is_key(text, offset, &one.word) => {
@@ -286,27 +245,18 @@ impl Mentions {
                 open.len() as u64;
             return None;
         }
-        let lines = Lines::new(text);
-        let mut open: Vec<(u32, Kind, usize, &Sought)> =
-            open.into_iter().map(|(at, kind, one)| (lines.line_of(at), kind, at, one)).collect();
-        open.retain(|(line, ..)| !shown.contains(&(path, *line)));
-        open.sort_by_key(|(line, kind, at, _)| (*line, *kind, *at));
-        open.dedup_by_key(|(line, ..)| *line);
-        let best = open.iter().map(|(_, kind, ..)| *kind).min()?;
-        let is_related = open
-            .iter()
-            .filter_map(|(.., one)| holder_name(one.node.as_ref()?))
-            .take(8)
-            .any(|name| text.contains(name) || text.contains(&name.to_lowercase()));
-        let mention = |(line, kind, at, one): (u32, Kind, usize, &Sought)| Mention {
-            file: path.to_owned(),
-            line,
-            text: lines.excerpt(line, &one.word),
-            kind: format!("{kind:?}").to_lowercase(),
-            name: one.word.clone(),
-            within: file.filter(|_| matches!(kind, Kind::Code | Kind::String)).map(|file| within(file, at as u32)),
-        };
-        Some(((best, !is_related, is_test_path(path)), open.into_iter().map(mention).collect()))
+        let spot = |(at, kind, sought)| Spot { line: lines.line_of(at), kind, offset: at as u32, sought };
+        let mut spots: Vec<Spot<'_>> =
+            open.into_iter().map(spot).filter(|it| !shown.contains(&(path, it.line))).collect();
+        spots.sort_by_key(|spot| (spot.line, spot.kind, spot.offset));
+        spots.dedup_by_key(|spot| spot.line);
+        let best = spots.iter().map(|spot| spot.kind).min()?;
+        let mut holders: Vec<&str> =
+            spots.iter().filter_map(|it| holder_name(it.sought.node.as_ref()?)).take(8).collect();
+        holders.dedup();
+        let has = |name: &str| memchr::memmem::find(text.as_bytes(), name.as_bytes()).is_some();
+        let is_related = holders.iter().any(|name| has(name) || has(&name.to_lowercase()));
+        Some(InFile { rank: (best, !is_related, is_test_path(path)), path, file, lines: lines.clone(), spots })
     }
 }
 
@@ -316,12 +266,30 @@ fn holder_name(node: &Node) -> Option<&str> {
     names.next().map(sightline_syntax::paths::stem)
 }
 
-/// The id of the innermost named definition around `offset`.
-fn within(file: &SourceFile, offset: u32) -> String {
-    let facts = &file.facts;
-    let around = facts.def_ids().filter(|def| {
-        let def = facts.def(*def);
-        def.role != Role::Resource && !def.traits.contains(Traits::LAMBDA) && def.extent.contains(offset)
-    });
-    facts.node_id(&file.path, around.max_by_key(|def| facts.def(*def).extent.start).unwrap_or_default())
+/// Finds the innermost named definition around each of some rising offsets, in one pass.
+struct Holders<'a> {
+    file: &'a SourceFile,
+    /// The first to start is last.
+    ahead: Vec<DefId>,
+    begun: Vec<DefId>,
+}
+
+impl<'a> Holders<'a> {
+    fn new(file: &'a SourceFile) -> Holders<'a> {
+        let facts = &file.facts;
+        let is_named =
+            |id: &DefId| facts.def(*id).role != Role::Resource && !facts.def(*id).traits.contains(Traits::LAMBDA);
+        let mut ahead: Vec<DefId> = facts.def_ids().filter(is_named).collect();
+        ahead.sort_by_key(|id| facts.def(*id).extent.start);
+        ahead.reverse();
+        Holders { file, ahead, begun: Vec::new() }
+    }
+
+    /// The definition's id.
+    fn at(&mut self, offset: u32) -> String {
+        let facts = &self.file.facts;
+        self.begun.extend(std::iter::from_fn(|| self.ahead.pop_if(|id| facts.def(*id).extent.start <= offset)));
+        while self.begun.pop_if(|id| !facts.def(*id).extent.contains(offset)).is_some() {}
+        facts.node_id(&self.file.path, self.begun.last().copied().unwrap_or_default())
+    }
 }

@@ -43,7 +43,7 @@ fn each_occurrence_is_a_declaration_a_use_a_mention_counted_or_bound_elsewhere()
             for sought in index.graph.nodes().flat_map(Sought::of) {
                 for (path, text) in &files {
                     for offset in occurrences(text, &sought.word, false).map(|offset| offset as u32) {
-                        match judge(&index, path, &sought, offset) {
+                        match Judge::new(&index, path).verdict(&sought, offset) {
                             Verdict::Accounted if reason(&index, path, text, &sought, offset).is_none() => {
                                 lost.push(format!(
                                     "{}: {} at {path}:{}",

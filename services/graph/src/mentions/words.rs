@@ -28,20 +28,29 @@ pub fn occurrences<'a>(text: &'a str, name: &'a str, as_step: bool) -> impl Iter
     })
 }
 
-/// Finds the lines of offsets, and the text of lines.
-pub struct Lines<'a> {
-    text: &'a str,
-    starts: Vec<usize>,
+/// A text, with the means to find the lines of offsets and the text of lines.
+pub struct Lines {
+    text: Box<str>,
+    starts: Box<[u32]>,
 }
 
-impl<'a> Lines<'a> {
-    pub fn new(text: &'a str) -> Lines<'a> {
-        let starts = std::iter::once(0).chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|end| end + 1));
-        Lines { text, starts: starts.collect() }
+impl Lines {
+    pub fn new(text: &str) -> Lines {
+        let starts = std::iter::once(0).chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|end| end as u32 + 1));
+        Lines { text: text.into(), starts: starts.collect() }
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The memory that it takes.
+    pub fn bytes(&self) -> usize {
+        self.text.len() + size_of_val(&*self.starts) + size_of::<Lines>()
     }
 
     pub fn line_of(&self, offset: usize) -> u32 {
-        self.starts.partition_point(|start| *start <= offset) as u32
+        self.starts.partition_point(|start| *start as usize <= offset) as u32
     }
 
     /// The line without its margins. A long one is cut to the part around `word`.
@@ -49,7 +58,8 @@ impl<'a> Lines<'a> {
         let Some(start) = line.checked_sub(1).and_then(|index| self.starts.get(index as usize)) else {
             return String::new();
         };
-        let text = self.text[*start..self.starts.get(line as usize).map_or(self.text.len(), |next| *next)].trim();
+        let end = self.starts.get(line as usize).map_or(self.text.len(), |next| *next as usize);
+        let text = self.text[*start as usize..end].trim();
         if text.len() <= LINE_BYTES {
             return text.to_owned();
         }

@@ -98,7 +98,7 @@ impl Node {
     }
 
     pub fn is_in_tests(&self) -> bool {
-        is_test_path(self.path())
+        self.file().map_or_else(|| is_test_path(self.path()), |file| file.is_in_tests)
     }
 
     pub fn is_test(&self) -> bool {
@@ -117,7 +117,8 @@ impl Node {
     pub fn is_member(&self) -> bool {
         let Origin::Source(file, def) = &self.origin else { return self.id.matches("::").count() > 1 };
         let def = file.facts.def(*def);
-        let is_nested = file.facts.text(def.id).trim_start_matches("class::").contains("::");
+        let id = file.facts.text(def.id);
+        let is_nested = id.strip_prefix("class::").unwrap_or(id).as_bytes().windows(2).any(|pair| pair == b"::");
         def.traits.contains(Traits::KEYED) || is_nested && !self.is_local()
     }
 
@@ -154,6 +155,13 @@ impl Node {
                     || self.role() != Role::Function && self.kind != NodeKind::Field
             }
         }
+    }
+
+    /// All that decides which unresolved calls may reach it, so that namesakes alike in this are tried once.
+    pub fn as_callee(&self) -> impl Eq + std::hash::Hash {
+        let home = (self.is_local() || self.is_in_tests()).then(|| self.path());
+        let language = self.file().and_then(|file| Some(file.language?.name()));
+        (&self.name, language, home, self.kind.name(), self.role() == Role::Function, self.is_member(), self.is_local())
     }
 
     /// The order of nodes in graph.json: by file, then as written, with libraries last.

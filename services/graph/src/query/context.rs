@@ -10,7 +10,7 @@ use super::{Budget, Cursor};
 use crate::code::{Texts, cut};
 use crate::impact::called_by;
 use crate::json::{describe_node, summarise_edge};
-use crate::mentions::Sought;
+use crate::mentions::{Part, Sought};
 use crate::model::{Node, NodeKey, Resolution, Side, Tie, View};
 use crate::open::Content;
 use crate::{GraphService, Result};
@@ -22,7 +22,7 @@ const CONTAINER_CODE_BYTES: usize = 240;
 /// `list_gaps` has the rest.
 const FOCAL_GAPS: usize = 40;
 /// `impact` has the rest.
-const FOCAL_MENTIONS: usize = 5;
+const FOCAL_MENTIONS: Part = Part { rows: 5, bytes: 0 };
 /// More neighbours than this never fit one page.
 const PAGE_NODES: usize = 100;
 
@@ -154,9 +154,9 @@ impl GraphService {
             let uses = view
                 .sites(focal.key, Side::In)
                 .filter_map(|site| Some((view.graph.node(site.other)?.path(), site.line)));
-            let mut found = self.mentions(&caller.workspace, live, &Sought::of(focal), &uses.collect()).await?;
-            context.mention_count = found.listed.len() as u64;
-            found.listed.truncate(FOCAL_MENTIONS);
+            let (sought, shown) = (Sought::of(focal), uses.collect());
+            let found = self.mentions(&caller.workspace, live, &sought, &shown, FOCAL_MENTIONS).await?;
+            context.mention_count = found.total as u64;
             (context.mentions, context.unread) = (found.listed, found.unread);
             context.called_by = called_by(&live.index, view, focal);
         }

@@ -7,7 +7,7 @@ use sightline_proto::graph::{FindRequest, Found};
 use sightline_proto::{Caller, Status};
 use sightline_syntax::facts::{EdgeKind, NodeKind, Role};
 
-use super::names::searched_text;
+use super::names::{lower_case, searched_text};
 use super::{Budget, Cursor};
 use crate::live::Live;
 use crate::model::{Node, NodeKey, Side, View};
@@ -15,6 +15,8 @@ use crate::open::{Content, Opened};
 use crate::{GraphService, Result};
 
 const SUGGESTIONS: usize = 8;
+/// No node's summary is so short that more fit.
+const MOST_IN_A_PAGE: usize = 400;
 /// In bytes. A longer text is something pasted, and would take long to compare with every node.
 const LONGEST_NAME: usize = 4096;
 
@@ -53,12 +55,16 @@ impl<'a> Query<'a> {
 
     /// Whether the query ends in the node's name, and what comes before appears in its id in that order.
     fn names(&self, node: &Node, same: impl Fn(&str, &str) -> bool) -> bool {
-        if same(&node.name, self.text) || node.role() == Role::File && same(node.path(), self.text) {
+        let is_its_file = || node.role() == Role::File && same(node.path(), self.text);
+        if same(&node.name, self.text) || node.kind != NodeKind::Function && is_its_file() {
             return true;
         }
         let Some((_, qualifiers)) = self.parts.split_last().filter(|(last, _)| same(&node.name, last)) else {
             return false;
         };
+        if qualifiers.is_empty() {
+            return true;
+        }
         let mut enclosing = names(&node.id[..node.id.rfind("::").unwrap_or(0)]);
         qualifiers.iter().all(|qualifier| enclosing.any(|part| same(part, qualifier)))
     }
@@ -71,16 +77,19 @@ impl<'a> Query<'a> {
         if self.names(node, str::eq_ignore_ascii_case) {
             return Some(if self.names(node, |a, b| a == b) { Match::Name } else { Match::NameInOtherCase });
         }
+        if node.kind.name().eq_ignore_ascii_case(self.text) {
+            return Some(Match::Kind);
+        }
+        (*node.name).clone_into(scratch);
+        lower_case(scratch);
+        if scratch.contains(&self.lower) {
+            return Some(if scratch.starts_with(&self.lower) { Match::StartOfName } else { Match::PartOfName });
+        }
         searched_text(node, scratch);
         if !scratch.contains(&self.lower) {
             return self.lower.split_whitespace().all(|word| scratch.contains(word)).then_some(Match::AllWords);
         }
-        Some(match node.name.to_lowercase().find(&self.lower) {
-            _ if node.kind.name().eq_ignore_ascii_case(self.text) => Match::Kind,
-            Some(0) => Match::StartOfName,
-            Some(_) => Match::PartOfName,
-            None => Match::Anywhere,
-        })
+        Some(Match::Anywhere)
     }
 }
 
@@ -113,9 +122,17 @@ impl<'a> Lookup<'a> {
         };
         nodes.into_iter().inspect(|_| checkpoint())
     }
+
+    /// At least the nodes that `query` names.
+    fn bearers(self, query: &Query<'_>) -> Vec<&'a Node> {
+        let names = [query.text, query.parts.last().copied().unwrap_or_default()];
+        let graph = self.view.graph;
+        self.live.map_or_else(|| graph.nodes().collect(), |live| live.names.bearers(graph, live.revision, names))
+    }
 }
 
-fn ranked<'a>(lookup: Lookup<'a>, text: &str) -> Vec<(Match, &'a Node)> {
+/// All that match. Only the first `needed` are sure to be in order.
+fn ranked<'a>(lookup: Lookup<'a>, text: &str, needed: usize) -> Vec<(Match, &'a Node)> {
     let view = lookup.view;
     let (query, mut scratch) = (Query::new(text), String::new());
     let mut found: Vec<(Match, &Node)> =
@@ -131,17 +148,16 @@ fn ranked<'a>(lookup: Lookup<'a>, text: &str) -> Vec<(Match, &'a Node)> {
                 .map(|(distance, node)| (Match::Misspelt(distance), node)),
         );
     }
-    found.sort_by_cached_key(|(quality, node)| {
+    // Counting a node's uses costs most, so it is spared those whose class already puts them past the page.
+    let class = |(quality, node): &(Match, &Node)| {
+        (*quality, node.kind == NodeKind::ExternalLibrary, node.role() == Role::Variable, node.is_in_tests())
+    };
+    found.sort_by_cached_key(class);
+    let last = found.get(needed).map(class);
+    let contenders = found.partition_point(|one| last.is_none_or(|last| class(one) <= last));
+    found[..contenders].sort_by_cached_key(|one @ (_, node)| {
         checkpoint();
-        let uses = view.sites(node.key, Side::In).count();
-        (
-            *quality,
-            node.kind == NodeKind::ExternalLibrary,
-            node.role() == Role::Variable,
-            node.is_in_tests(),
-            Reverse(uses),
-            &node.id,
-        )
+        (class(one), Reverse(view.sites(node.key, Side::In).count()), &node.id)
     });
     found
 }
@@ -153,8 +169,8 @@ pub fn named<'a>(graph: impl Into<Lookup<'a>>, text: &str) -> Vec<&'a Node> {
         return vec![node];
     }
     let query = Query::new(text);
-    let mut found: Vec<&Node> =
-        lookup.candidates(text).filter(|node| node.def().is_some() && query.names(node, |a, b| a == b)).collect();
+    let mut found: Vec<&Node> = lookup.bearers(&query);
+    found.retain(|node| node.def().is_some() && query.names(node, |a, b| a == b));
     // `Bag.size` is the member of the class `Bag`, before that of any other class in the file `Bag.java`.
     let ending = format!("::{}", text.replace('.', "::"));
     if found.iter().any(|node| node.id.ends_with(&ending)) && text.contains('.') {
@@ -189,7 +205,7 @@ pub fn resolve<'a>(graph: impl Into<Lookup<'a>>, text: &str) -> Result<&'a Node>
     if let ([only], false) = (&named(lookup, text)[..], is_id) {
         return Ok(only);
     }
-    let found = ranked(lookup, text);
+    let found = ranked(lookup, text, SUGGESTIONS);
     let named: Vec<&Node> =
         found.iter().filter(|(quality, _)| *quality <= Match::Name).map(|(_, node)| *node).collect();
     let list = |nodes: &mut dyn Iterator<Item = &Node>| {
@@ -216,7 +232,8 @@ impl GraphService {
     pub async fn find_node(&self, caller: &Caller, request: FindRequest) -> Result<Found> {
         let cursor = Cursor::parse(&request.cursor)?;
         let opened = self.open(caller, request.graph, cursor).await?;
-        let found = ranked(Lookup::from(&opened), &request.query);
+        let needed = cursor.offset.saturating_add(request.limit.map_or(MOST_IN_A_PAGE, |limit| limit as usize));
+        let found = ranked(Lookup::from(&opened), &request.query, needed);
         let rest = found.iter().skip(cursor.offset).map(|(_, node)| node.summary());
         let mut budget = Budget::default();
         let result: Vec<_> = match request.limit {

@@ -6,6 +6,7 @@ use sightline_proto::graph::{Flow, FlowRequest, NodeSummary};
 use sightline_syntax::facts::{ContractKind, EdgeKind, NodeKind, Role};
 
 use super::{Cursor, across};
+use crate::impact::connections;
 use crate::model::{Node, NodeKey, Resolution, Side, View};
 use crate::{GraphService, Result};
 
@@ -37,8 +38,8 @@ fn is_entry(node: &Node) -> bool {
     matches!(node.kind, NodeKind::ApiEndpoint | NodeKind::MessageConsumer | NodeKind::CronJob)
 }
 
-/// What may run just before `node` (`In`) or just after it (`Out`), outside tests, by id.
-fn adjacent(view: View<'_>, node: NodeKey, side: Side) -> Vec<&Node> {
+/// What may run just before `node` (`In`) or just after it (`Out`), outside tests. One may come twice.
+fn around(view: View<'_>, node: NodeKey, side: Side) -> Vec<&Node> {
     let runs = |kind: EdgeKind| {
         kind.is_call() || matches!(kind, EdgeKind::DelegatesTo | EdgeKind::References | EdgeKind::Injects)
     };
@@ -56,21 +57,25 @@ fn adjacent(view: View<'_>, node: NodeKey, side: Side) -> Vec<&Node> {
     let calls = across::parties(view, node, side).filter(|(id, _)| !is_message(id));
     let messages = across::parties(view, node, other_side).filter(|(id, _)| is_message(id));
     let remote = calls.chain(messages).map(|(_, party)| party);
-    let mut nodes: Vec<&Node> =
-        sites.filter_map(|site| view.graph.node(site.other)).chain(remote).filter(is_code).collect();
+    let others = sites.filter_map(|site| view.graph.node(site.other)).chain(remote).filter(is_code);
+    others.filter(|other| other.key != node && !other.is_in_tests()).collect()
+}
+
+/// The same, each once and by id.
+fn adjacent(view: View<'_>, node: NodeKey, side: Side) -> Vec<&Node> {
+    let mut nodes = around(view, node, side);
     nodes.sort_unstable_by_key(|other| &other.id);
     nodes.dedup_by_key(|other| other.key);
-    nodes.retain(|other| other.key != node && !other.is_in_tests());
     nodes
 }
 
 /// What the graph multiplies a match's score by.
 fn factor(view: View<'_>, node: &Node, scores: &Scores) -> f32 {
     let [before, after] = [Side::In, Side::Out].map(|side| {
-        let mut others = adjacent(view, node.key, side);
+        let mut others = around(view, node.key, side);
         // A request runs a route's handler, with the route between them.
         let beyond: Vec<&Node> =
-            others.iter().filter(|other| is_entry(other)).flat_map(|entry| adjacent(view, entry.key, side)).collect();
+            others.iter().filter(|other| is_entry(other)).flat_map(|entry| around(view, entry.key, side)).collect();
         others.extend(beyond);
         others.retain(|other| other.path() != node.path() && !is_entry(other));
         others
@@ -154,10 +159,12 @@ impl GraphService {
             .map(|(node, found)| (node, found.score * node.map_or(1.0, |node| factor(view, node, &scores))))
             .collect();
 
-        let mut best = ranked.clone();
-        best.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let anchor = best.iter().take(ANCHORS).filter_map(|(node, _)| *node).find(|node| node.role() == Role::Function);
-        let mut steps = anchor.map(|anchor| way_to(view, anchor, &scores)).unwrap_or_default();
+        let mut order: Vec<usize> = (0..ranked.len()).collect();
+        order.sort_by(|a, b| ranked[*b].1.total_cmp(&ranked[*a].1));
+        let anchor =
+            order.iter().take(ANCHORS).filter_map(|at| ranked[*at].0).find(|node| node.role() == Role::Function);
+        let mut steps =
+            anchor.filter(|_| !request.without_steps).map(|anchor| way_to(view, anchor, &scores)).unwrap_or_default();
         extend_down(view, &mut steps, &scores);
         steps.retain(|step| is_entry(step) || !step.name.starts_with('<'));
         let endpoints = &opened.live()?.index.contracts.endpoints;
@@ -166,7 +173,9 @@ impl GraphService {
             let route = endpoints.get(&node.key).and_then(|routes| routes.first().cloned());
             NodeSummary { name: route.unwrap_or(summary.name), ..summary }
         };
+        let leading = order.iter().take(request.connected as usize).map(|at| &request.matches[*at].id);
         Ok(Flow {
+            connections: Some(connections(&opened, request.names.iter().chain(leading.filter(|id| !id.is_empty())))?),
             scores: ranked.iter().map(|(_, score)| *score).collect(),
             steps: steps.into_iter().map(step).collect(),
         })

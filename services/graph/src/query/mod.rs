@@ -12,7 +12,7 @@ mod path;
 mod survey;
 mod unused;
 
-pub use find::{named, resolve};
+pub use find::{Lookup, named, resolve};
 pub use names::NameIndex;
 use sightline_paging::Budget;
 pub use sightline_paging::Cursor;

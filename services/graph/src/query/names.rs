@@ -4,17 +4,23 @@
 //! distinct words to scan. The index only proposes: the caller tests each candidate, so stale entries do no harm.
 
 use std::hash::BuildHasher;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use memchr::memmem::Finder;
-use parking_lot::{RwLock, RwLockWriteGuard};
+use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use sightline_bus::checkpoint;
+use sightline_syntax::facts::Role;
+use smallvec::SmallVec;
 
 use crate::model::{Graph, Node, NodeKey};
 
-/// Follows a graph from revision to revision, catching up when it is first asked.
+/// Follows a graph from revision to revision, catching up when it is asked.
 #[derive(Default)]
-pub struct NameIndex(RwLock<Words>);
+pub struct NameIndex {
+    words: RwLock<Words>,
+    was_asked: AtomicBool,
+}
 
 #[derive(Default)]
 struct Words {
@@ -28,12 +34,18 @@ struct Words {
     /// For each of those, where it starts and the numbers of the nodes that have it.
     postings: Vec<(usize, Vec<u32>)>,
     places: FxHashMap<Box<str>, usize>,
+    /// By the hash of a name, or of a file's path.
+    bearers: FxHashMap<NodeKey, SmallVec<[u32; 4]>>,
 }
 
 /// Writes what a query is matched against, in lower case.
 pub fn searched_text(node: &Node, text: &mut String) {
     text.clear();
     text.extend([&node.id, " ", &node.name, " ", node.kind.name(), " ", node.path()]);
+    lower_case(text);
+}
+
+pub fn lower_case(text: &mut String) {
     if text.is_ascii() { text.make_ascii_lowercase() } else { *text = text.to_lowercase() }
 }
 
@@ -42,15 +54,31 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 }
 
 impl NameIndex {
+    fn at(&self, graph: &Graph, revision: u64) -> Option<RwLockReadGuard<'_, Words>> {
+        // Making the index costs several scans, and a command asks only once.
+        if !self.was_asked.swap(true, Ordering::Relaxed) {
+            return None;
+        }
+        let index = self.words.read();
+        if index.revision == revision {
+            return Some(index);
+        }
+        drop(index);
+        let mut outdated = self.words.write();
+        outdated.catch_up(graph, revision);
+        Some(RwLockWriteGuard::downgrade(outdated))
+    }
+
+    /// At least the nodes of `graph` that have one of `names` as their name or path, each once.
+    pub fn bearers<'a>(&self, graph: &'a Graph, revision: u64, names: [&str; 2]) -> Vec<&'a Node> {
+        let Some(index) = self.at(graph, revision) else { return graph.nodes().collect() };
+        let numbers = names.into_iter().filter_map(|name| index.bearers.get(&NodeKey::of(name))).flatten();
+        index.present(graph, numbers.map(|number| *number as usize))
+    }
+
     /// At least the nodes of `graph` whose text has every word of `query`, each once.
     pub fn candidates<'a>(&self, graph: &'a Graph, revision: u64, query: &str) -> Vec<&'a Node> {
-        let mut index = self.0.read();
-        if index.revision != revision {
-            drop(index);
-            let mut outdated = self.0.write();
-            outdated.catch_up(graph, revision);
-            index = RwLockWriteGuard::downgrade(outdated);
-        }
+        let Some(index) = self.at(graph, revision) else { return graph.nodes().collect() };
         let query = query.to_lowercase();
         let sets = words(&query).map(|word| index.nodes_with(word));
         let both = |a: Vec<u64>, b: Vec<u64>| a.iter().zip(b).map(|(a, b)| a & b).collect();
@@ -58,14 +86,18 @@ impl NameIndex {
         let blocks = found.into_iter().enumerate().filter(|(_, bits)| *bits != 0);
         let numbers = blocks
             .flat_map(|(block, bits)| (0..64).filter(move |bit| bits >> bit & 1 == 1).map(move |bit| block * 64 + bit));
-        let mut keys: Vec<NodeKey> = numbers.map(|number| index.nodes[number]).collect();
-        keys.sort_unstable();
-        keys.dedup();
-        keys.into_iter().filter_map(|key| graph.node(key)).collect()
+        index.present(graph, numbers)
     }
 }
 
 impl Words {
+    fn present<'a>(&self, graph: &'a Graph, numbers: impl Iterator<Item = usize>) -> Vec<&'a Node> {
+        let mut keys: Vec<NodeKey> = numbers.map(|number| self.nodes[number]).collect();
+        keys.sort_unstable();
+        keys.dedup();
+        keys.into_iter().filter_map(|key| graph.node(key)).collect()
+    }
+
     fn catch_up(&mut self, graph: &Graph, revision: u64) {
         if self.revision == revision {
             return;
@@ -79,15 +111,18 @@ impl Words {
             checkpoint();
             if self.known.insert(FxBuildHasher.hash_one((node.key, &node.name, node.kind.name(), node.path()))) {
                 searched_text(node, &mut text);
-                self.add(node.key, &text);
+                self.add(node, &text);
             }
         }
         self.revision = revision;
     }
 
-    fn add(&mut self, key: NodeKey, text: &str) {
+    fn add(&mut self, node: &Node, text: &str) {
         let number = self.nodes.len() as u32;
-        self.nodes.push(key);
+        self.nodes.push(node.key);
+        for name in [&*node.name].into_iter().chain((node.role() == Role::File).then(|| node.path())) {
+            self.bearers.entry(NodeKey::of(name)).or_default().push(number);
+        }
         for word in words(text) {
             let place = self.places.get(word).copied().unwrap_or_else(|| self.add_word(word));
             let (_, numbers) = &mut self.postings[place];

@@ -9,7 +9,7 @@ use sightline_syntax::nature::Standing;
 use super::Cursor;
 use crate::impact::called_by;
 use crate::index::Index;
-use crate::mentions::{Shown, Sought};
+use crate::mentions::{Part, Shown, Sought};
 use crate::model::{Node, Origin, Side, View};
 use crate::{GraphService, Result};
 
@@ -100,7 +100,7 @@ impl GraphService {
         // A line is listed for one of its names only, so the search runs until it finds none.
         let unread = loop {
             let sought: Vec<Sought> = unused.iter().flat_map(|node| Sought::of(node)).collect();
-            let found = self.mentions(&caller.workspace, live, &sought, &Shown::default()).await?;
+            let found = self.mentions(&caller.workspace, live, &sought, &Shown::default(), Part::ALL).await?;
             if found.listed.is_empty() {
                 break found.unread;
             }

@@ -19,17 +19,11 @@ const BUDGETS: std::ops::RangeInclusive<u32> = 500..=200_000;
 /// How many hits the graph ranks, and how many of those are kept.
 const RANKED_HITS: u32 = 60;
 const CODE_HITS: usize = 24;
+const CONNECTED_HITS: u32 = 12;
 const NOTE_HITS: u32 = 3;
 /// A match is weak if so many of the best hits all are.
 const TELLING_HITS: usize = 3;
 const ENTRY_POINTS: usize = 2;
-
-/// The code that matches a question, and the graph around it.
-struct Findings {
-    found: Hits,
-    flow: Flow,
-    connections: Connections,
-}
 
 impl InsightService {
     pub async fn explore(&self, caller: &Caller, request: ExploreRequest) -> Result<Exploration> {
@@ -46,11 +40,11 @@ impl InsightService {
         }
         let source = self.source(caller, &request.source_name).await?;
         let caller = &caller.pinned_to(&source);
-        let (Findings { found, flow, connections }, written) = tokio::try_join!(
+        let ((found, flow), written) = tokio::try_join!(
             self.findings(caller, &source, &request.query),
             self.search(caller, &source, &request.query, "notes", NOTE_HITS),
         )?;
-        let Connections { nodes, chains, .. } = connections;
+        let Connections { nodes, chains, .. } = flow.connections.unwrap_or_default();
         let named = nodes.iter().filter(|node| node.from != node.id && node.line > 0);
         let mut named: Vec<_> =
             named.map(|node| order::whole(&node.id, &node.file, node.line, node.line_end)).collect();
@@ -62,8 +56,7 @@ impl InsightService {
         });
         let confidence = best_confidence.map(str::to_owned);
         let is_weak = confidence.as_deref() == Some("weak");
-        let has_flow =
-            question::asks_for_a_flow(&request.query) && flow.steps.len() > 1 && !is_weak && !asks_for_the_start;
+        let has_flow = flow.steps.len() > 1 && !is_weak && !asks_for_the_start;
         let flow = if has_flow { flow.steps } else { Vec::new() };
         let wanted = order::excerpts(named, &flow, &found.hits);
 
@@ -87,7 +80,7 @@ impl InsightService {
             confidence,
             ..Exploration::default()
         };
-        self.write(caller, &source, answer, wanted, request.budget as usize).await
+        self.write(&source, answer, wanted, request.budget as usize).await
     }
 
     async fn explore_the_whole(&self, caller: &Caller, request: ExploreRequest) -> Result<Exploration> {
@@ -115,29 +108,28 @@ impl InsightService {
     }
 
     async fn search(&self, caller: &Caller, source: &Source, text: &str, kind: &str, top_k: u32) -> Result<Hits> {
+        let places_only = kind == "code";
         let (query, source_name, kind) = (text.to_owned(), source.id.clone(), kind.to_owned());
-        let query = Query { query, source_name, kind, top_k, per_file: 3, ..Query::default() };
+        let query = Query { query, source_name, kind, top_k, per_file: 3, places_only, ..Query::default() };
         Ok(search::client(self.bus.channel(caller)).find(query).await?.into_inner())
     }
 
-    async fn findings(&self, caller: &Caller, source: &Source, question: &str) -> Result<Findings> {
-        let selector = || Some(Selector { source_name: source.id.clone(), ..Selector::default() });
-        let mut graph = graph::client(self.bus.channel(caller));
+    /// The code that matches a question, and the graph around it.
+    async fn findings(&self, caller: &Caller, source: &Source, question: &str) -> Result<(Hits, Flow)> {
+        let graph = Some(Selector { source_name: source.id.clone(), ..Selector::default() });
         let one_word = Some(question.trim()).filter(|word| !word.contains(' '));
-        let names: Vec<&str> = mentions(question).into_iter().map(|(name, ..)| name).chain(one_word).collect();
+        let names = mentions(question).into_iter().map(|(name, ..)| name).chain(one_word).map(str::to_owned).collect();
         let mut found = self.search(caller, source, question, "code", RANKED_HITS).await?;
         let matches = found.hits.iter().map(|hit| Match { id: hit.node_id.clone(), score: hit.score }).collect();
-        let flow = graph.find_flow(FlowRequest { graph: selector(), matches }).await?.into_inner();
+        let without_steps = !question::asks_for_a_flow(question);
+        let request = FlowRequest { graph, matches, names, connected: CONNECTED_HITS, without_steps };
+        let flow = graph::client(self.bus.channel(caller)).find_flow(request).await?.into_inner();
         for (hit, score) in found.hits.iter_mut().zip(&flow.scores) {
             hit.score = *score;
         }
         found.hits.sort_by(|a, b| b.score.total_cmp(&a.score));
         found.hits.truncate(CODE_HITS);
-
-        let best = found.hits.iter().take(CODE_HITS / 2).map(|hit| hit.node_id.as_str()).filter(|id| !id.is_empty());
-        let nodes = names.into_iter().chain(best).map(str::to_owned).collect();
-        let connections = graph.connect(ConnectRequest { graph: selector(), nodes }).await?.into_inner();
-        Ok(Findings { found, flow, connections })
+        Ok((found, flow))
     }
 }
 

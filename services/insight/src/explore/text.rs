@@ -5,16 +5,18 @@ use std::fmt::Write;
 
 use sightline_paging::Budget;
 use sightline_paging::markdown::Section;
-use sightline_proto::Caller;
-use sightline_proto::catalog::{self, ReadFileRequest, Source};
+use sightline_proto::catalog::Source;
 use sightline_proto::graph::{Chain, NodeSummary};
 use sightline_proto::insight::{Excerpt, Exploration};
 use sightline_syntax::{language_of, text::decode};
 
+use crate::impact::distinct;
 use crate::markdown::{clip, code, fence};
 use crate::render::note_line;
 use crate::{InsightService, Result};
 
+/// Most answers are filled from fewer files.
+const FILES_AT_ONCE: usize = 12;
 const LINE_BYTES: usize = 240;
 /// An excerpt with less room than this is left out instead.
 const MIN_EXCERPT_BYTES: usize = 200;
@@ -22,7 +24,6 @@ const MIN_EXCERPT_BYTES: usize = 200;
 impl InsightService {
     pub(super) async fn write(
         &self,
-        caller: &Caller,
         source: &Source,
         mut answer: Exploration,
         wanted: Vec<Excerpt>,
@@ -39,8 +40,9 @@ impl InsightService {
         tail += &list("Notes", answer.notes.iter().map(note_line), budget / 6);
         let code_budget = budget.saturating_sub(tail.len() + (budget / 12).max(80));
 
-        let (mut catalog, mut files) = (catalog::client(self.bus.channel(caller)), HashMap::new());
-        for mut excerpt in wanted {
+        let paths = distinct(wanted.iter().map(|excerpt| &excerpt.path));
+        let mut contents = HashMap::new();
+        for mut excerpt in wanted.iter().cloned() {
             for shown in answer.code.iter().filter(|shown| shown.path == excerpt.path) {
                 if shown.start_line <= excerpt.start_line && excerpt.start_line <= shown.end_line {
                     excerpt.start_line = shown.end_line + 1;
@@ -54,26 +56,19 @@ impl InsightService {
                 answer.left_out.extend((excerpt.start_line <= excerpt.end_line).then_some(excerpt));
                 continue;
             }
-            if !files.contains_key(&excerpt.path) {
-                let request = ReadFileRequest {
-                    source: source.id.clone(),
-                    path: excerpt.path.clone(),
-                    revision: answer.revision,
-                };
-                let data = catalog.read_file(request).await?.into_inner().data;
-                files.insert(
-                    excerpt.path.clone(),
-                    language_of(&excerpt.path)
-                        .map_or_else(|| decode(&data), |language| language.text(&data))
-                        .into_owned(),
-                );
+            if !contents.contains_key(&*excerpt.path) {
+                let unread = paths.iter().copied().skip_while(|path| *path != excerpt.path);
+                let next: Vec<&str> = unread.filter(|path| !contents.contains_key(path)).take(FILES_AT_ONCE).collect();
+                contents.extend(next.iter().copied().zip(self.bus.read_files(source, answer.revision, &next).await?));
             }
-            match block(&files[&excerpt.path], &excerpt, room) {
-                Some((block, end_line)) => {
+            let data = &contents[&*excerpt.path].data;
+            let file = language_of(&excerpt.path).map_or_else(|| decode(data), |it| it.text(data));
+            let lines = lines_of(&file, &excerpt);
+            match block(&lines, &excerpt, room) {
+                Some((block, count)) => {
                     text += &block;
-                    let lines = files[&excerpt.path].lines().take(end_line as usize);
-                    let lines = lines.skip(excerpt.start_line.saturating_sub(1) as usize);
-                    let shown: Vec<String> = lines.map(|line| clip(line, LINE_BYTES)).collect();
+                    let shown: Vec<String> = lines[..count].iter().map(|line| clip(line, LINE_BYTES)).collect();
+                    let end_line = excerpt.start_line.max(1) + count as u32 - 1;
                     answer.code.push(Excerpt { end_line, text: Some(shown.join("\n")), ..excerpt });
                 }
                 None => answer.left_out.push(excerpt),
@@ -95,28 +90,33 @@ impl InsightService {
     }
 }
 
-/// The excerpt's numbered lines, as many as fit in `room`, and the last of them.
-fn block(file: &str, excerpt: &Excerpt, room: usize) -> Option<(String, u32)> {
+fn lines_of<'a>(file: &'a str, excerpt: &Excerpt) -> Vec<&'a str> {
+    let before = excerpt.start_line.saturating_sub(1) as usize;
+    let mut starts = std::iter::once(0).chain(memchr::memchr_iter(b'\n', file.as_bytes()).map(|end| end + 1));
+    let rest = &file[starts.nth(before).unwrap_or(file.len())..];
+    rest.lines().take((excerpt.end_line as usize).saturating_sub(before)).collect()
+}
+
+/// The excerpt's numbered lines, as many as fit in `room`, and their count.
+fn block(lines: &[&str], excerpt: &Excerpt, room: usize) -> Option<(String, usize)> {
     let name = excerpt
         .id
         .as_deref()
         .and_then(|id| id.split_once("::"))
         .map(|(_, name)| format!(" {}", code(name.trim_start_matches("class::"))));
     let heading = format!("\n### {}{}\n", code(&excerpt.path), name.unwrap_or_default());
-    let lines =
-        || (1..).zip(file.lines()).filter(|(number, _)| (excerpt.start_line..=excerpt.end_line).contains(number));
-    let fence = fence(&lines().map(|(_, line)| line).collect::<Vec<_>>().join("\n"));
-    let (mut body, mut last) = (String::new(), None);
-    for (number, line) in lines() {
+    let fence = fence(&lines.join("\n"));
+    let (mut body, mut count) = (String::new(), 0);
+    for (number, line) in (excerpt.start_line.max(1)..).zip(lines) {
         let line = format!("{number} {}\n", clip(line, LINE_BYTES));
         if heading.len() + body.len() + line.len() + 2 * fence.len() + 32 > room {
             let _ = writeln!(body, "… to line {}", excerpt.end_line);
             break;
         }
         body += &line;
-        last = Some(number);
+        count += 1;
     }
-    Some((format!("{heading}{fence}\n{body}{fence}\n"), last?))
+    (count > 0).then(|| (format!("{heading}{fence}\n{body}{fence}\n"), count))
 }
 
 fn step_line(step: &NodeSummary) -> String {

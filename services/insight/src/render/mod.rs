@@ -19,7 +19,7 @@ const MAX_USES_SHOWN: usize = 8;
 
 /// Writes the text of the page at `cursor`, and cuts `affected` and `mentions` to that page.
 pub fn page(mut report: ImpactReport, cursor: Cursor, request: &ImpactRequest) -> ImpactReport {
-    (report.total, report.mention_count) = (report.affected.len() as u64, report.mentions.len() as u64);
+    report.total = report.affected.len() as u64;
     let mut head = if request.comment { "## Impact of this change\n\n" } else { "" }.to_owned();
     if !request.base.is_empty() || !request.diff.is_empty() {
         head += &format!("**{}.** ", count(report.findings.len() as u64, "finding"));
@@ -46,6 +46,7 @@ pub fn page(mut report: ImpactReport, cursor: Cursor, request: &ImpactRequest) -
         .push(Section::grouped("", report.affected.iter().map(|entry| affected(entry, own))).weighted(AFFECTED_WEIGHT));
     sections.push(
         Section::grouped("Mentions that the graph could not place", report.mentions.iter().map(mention))
+            .out_of(report.mention_count as usize)
             .weighted(MENTIONS_WEIGHT),
     );
     sections.extend(attachments(&report));

@@ -26,7 +26,7 @@ const BUILD_FILES: &str = "CMakeLists.txt Cargo.toml Gemfile build.gradle build.
 pub struct Runners(BTreeMap<String, String>);
 
 /// How one test is run. Tests with equal runners share a command.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Runner {
     /// Empty, or with a final slash.
     folder: String,
@@ -164,7 +164,11 @@ impl Runners {
 
     pub fn commands(&self, tests: &[Symbol]) -> Vec<TestCommand> {
         let mut groups = BTreeMap::<Runner, Vec<Test<'_>>>::new();
-        for (runner, test) in tests.iter().filter_map(|test| Some((self.runner(test)?, test))) {
+        // Only its file, and whether it is in a class, decide a test's runner.
+        let mut runners = BTreeMap::new();
+        for test in tests {
+            let key = (&test.file, test.id.matches("::").count() > 1);
+            let Some(runner) = runners.entry(key).or_insert_with(|| self.runner(test)).clone() else { continue };
             let within = test.id.strip_prefix(&test.file).unwrap_or_default();
             // Whatever follows a name only tells namesakes apart.
             let names = within.split("::").skip(1).filter_map(|name| name.split(['(', '#', '~']).next()).collect();

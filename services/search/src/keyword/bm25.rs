@@ -77,7 +77,7 @@ pub fn score(snapshot: &Snapshot, query: &Parsed, feedback: &[QueryTerm]) -> Res
         coverage: vec![0.0; files.len()],
         absent: Vec::new(),
     };
-    let total_length = files.iter().map(|file| file.length).sum::<f32>().max(1.0);
+    let total_length = snapshot.length.max(1.0);
     let chunk_norm = |chunk: usize| 1.0 - B + B * chunks[chunk].length * chunks.len() as f32 / total_length;
     let asks_about_code = query.is_question && snapshot.is_mostly_code;
     let b = if snapshot.is_mostly_code && query.is_descriptive() { B_OF_CODE_FILES } else { B };

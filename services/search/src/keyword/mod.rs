@@ -10,7 +10,7 @@ mod writer;
 pub use snapshot::{File, Snapshot};
 pub use writer::Writer;
 
-use sightline_documents::words::{Vocabulary, terms};
+use sightline_documents::words::{each_word, terms};
 use tantivy::schema::{FAST, Field, IndexRecordOption, STORED, STRING, Schema, TextFieldIndexing, TextOptions};
 use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
 
@@ -65,7 +65,6 @@ pub fn name_key(name: &str) -> String {
 #[derive(Clone, Default)]
 struct Words {
     tokens: Vec<Token>,
-    vocabulary: Vocabulary,
 }
 
 struct Stream<'a> {
@@ -88,7 +87,7 @@ impl Tokenizer for Words {
             count += 1;
         };
         let mut last = 0;
-        self.vocabulary.each_word(text, |word| {
+        each_word(text, |word| {
             last = word.position;
             add(word.term, last);
         });

@@ -189,6 +189,8 @@ impl Parsed {
 
     /// Whether the query has any of `words`, in any form.
     pub fn mentions(&self, words: &str) -> bool {
-        terms(words).iter().any(|word| self.terms.iter().any(|term| term.term == *word))
+        let mut has_one = false;
+        each_word(words, |word| has_one |= self.terms.iter().any(|term| term.term == word.term));
+        has_one
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
 use rustc_hash::FxHashMap;
@@ -12,8 +13,11 @@ use tantivy::{DocAddress, Index, ReloadPolicy, Searcher, TantivyDocument, Term};
 use super::bm25::idf;
 use super::{BODY, CHUNK};
 use crate::chunking::{Chunk, Key, Kind, Record};
+use crate::filter::Admitted;
 
 const DELETED: u32 = u32::MAX;
+/// For each segment. A block holds 16 KiB of chunks.
+const CACHED_BLOCKS: usize = 1024;
 
 pub struct Slot {
     pub file: u32,
@@ -40,6 +44,10 @@ pub struct Snapshot {
     /// The chunks that each embedded text stands for, sorted.
     pub by_key: Vec<(Key, u32)>,
     pub is_mostly_code: bool,
+    /// Of all files, in terms.
+    pub length: f32,
+    /// What a filter for one kind admits, and last what no filter does.
+    pub of_kind: [OnceLock<Arc<Admitted>>; 4],
     searcher: Searcher,
     /// For each segment, each document's chunk.
     numbers: Vec<Vec<u32>>,
@@ -50,7 +58,9 @@ impl Snapshot {
     pub fn open(folder: &Path) -> Result<Snapshot> {
         let index = Index::open_in_dir(folder)?;
         let revision = index.load_metas()?.payload.context("nothing was committed")?.parse()?;
-        let searcher = index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?.searcher();
+        let reader =
+            index.reader_builder().reload_policy(ReloadPolicy::Manual).doc_store_cache_num_blocks(CACHED_BLOCKS);
+        let searcher = reader.try_into()?.searcher();
         let mut found: BTreeMap<String, (Record, Vec<Slot>)> = BTreeMap::new();
         for (number, segment) in searcher.segment_readers().iter().enumerate() {
             let columns = segment.fast_fields();
@@ -96,7 +106,8 @@ impl Snapshot {
         let is_code = |file: &&File| file.record.kind == Kind::Code && file.record.standing == Default::default();
         let notes = files.iter().filter(|file| file.record.kind == Kind::Notes).count();
         let is_mostly_code = files.iter().filter(is_code).count() > notes;
-        Ok(Snapshot { revision, files, chunks, by_key, is_mostly_code, searcher, numbers })
+        let (length, of_kind) = (files.iter().map(|file| file.length).sum(), Default::default());
+        Ok(Snapshot { revision, files, chunks, by_key, is_mostly_code, length, of_kind, searcher, numbers })
     }
 
     pub fn file(&self, path: &str) -> Option<&File> {
