@@ -18,6 +18,8 @@ const RELATED: f32 = 0.3;
 /// What a file's nearest chunks count for. In code, several related symbols say more than one that is very near.
 const NEAREST_IN_CODE: [f32; 3] = [1.0, 0.5, 0.25];
 const NEAREST_IN_NOTES: [f32; 3] = [1.0, 0.0, 0.0];
+/// What a file's whole text counts for in its keyword score, beside its best chunk.
+const WHOLE_SHARE: f32 = 0.4;
 /// What each further chunk of a file keeps of its score.
 const REPEAT_DISCOUNT: f32 = 0.7;
 /// What a file keeps if a better hit has the same content.
@@ -28,7 +30,7 @@ const MAX_COPIES: usize = 50;
 /// of a component that only shows the work.
 const QUESTION_DISCOUNT: f32 = 0.6;
 /// A description of code favours a long file, by this power of its length within these bounds, in terms.
-const LENGTH_POWER: f32 = 0.1;
+const LENGTH_POWER: f32 = 0.04;
 const LENGTHS: (f32, f32) = (100.0, 3000.0);
 const INTERFACE_WORDS: &str = "button form dialog modal screen menu navigation sidebar chart widget theme component ui frontend draw display shown render";
 
@@ -105,20 +107,20 @@ impl Priors {
         match record.standing {
             // In a folder of notes, `Examples` or `History` is a topic like any other.
             _ if is_note && !self.is_mostly_code => (1.0, None),
-            Standing::Primary if is_note && !self.asks_for_notes => (0.75, None),
+            Standing::Primary if is_note && !self.asks_for_notes => (0.55, None),
             Standing::Primary => (1.0, None),
             Standing::Style | Standing::Deployment if self.asked_for.contains(&record.standing) => (1.5, None),
             standing if self.asked_for.contains(&standing) => (1.0, None),
             Standing::Test => (0.5, Some("a test")),
             Standing::Example => (0.6, Some("an example")),
-            Standing::Changelog => (0.5, Some("a change log or licence")),
+            Standing::Changelog => (0.35, Some("a change log or licence")),
             Standing::Generated => (0.4, Some("generated or vendored")),
             Standing::Data => (0.5, Some("data")),
             Standing::Style => (0.4, Some("a style sheet")),
             Standing::Markup => (0.65, Some("a template")),
             Standing::Settings => (0.6, Some("settings")),
             Standing::Deployment => (0.4, Some("for deployment")),
-            Standing::Migration => (0.6, Some("a migration")),
+            Standing::Migration => (0.9, Some("a migration")),
         }
     }
 }
@@ -136,7 +138,8 @@ pub fn lexical(snapshot: &Snapshot, scores: &Scores, has_phrases: bool) -> Vec<f
         files.map(|(file, whole)| if *whole > 0.0 || has_phrases { best_of(file) } else { 0.0 }).collect();
     let whole = || scores.files.iter().zip(&best).map(|(whole, best)| if *best > 0.0 { *whole } else { 0.0 });
     let (top_whole, top_best) = (largest(whole()), largest(best.iter().copied()));
-    whole().zip(&best).map(|(whole, best)| 0.5 * whole / top_whole + 0.5 * best / top_best).collect()
+    let join = |(whole, best): (f32, &f32)| WHOLE_SHARE * whole / top_whole + (1.0 - WHOLE_SHARE) * best / top_best;
+    whole().zip(&best).map(join).collect()
 }
 
 /// The best `count` of `items` by `score`, best first. Ties go to the lower number.
@@ -182,7 +185,7 @@ impl Ranking<'_> {
             _ if cosines.is_empty() => 0.0,
             Some(Kind::Item) => 0.75,
             _ if snapshot.is_mostly_code => 0.35,
-            _ => 0.6,
+            _ => 0.7,
         };
         // What is not embedded yet is taken to be somewhat less near than its words suggest.
         let fuse =

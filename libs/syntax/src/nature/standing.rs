@@ -13,6 +13,8 @@ const DATA: &str = "json xml snap canvas";
 const STYLES: &str = "css scss sass less styl";
 const SETTINGS: &str = "yaml yml toml ini cfg conf properties env";
 const DEPLOYMENT: &str = "tf tfvars hcl service socket timer spec nix dockerfile";
+const EXAMPLE_FOLDERS: &str =
+    "example examples sample samples demo demos bench benches benchmark benchmarks seed seeds seeders";
 const CI_FOLDERS: &str = ".github .gitlab .circleci .devcontainer";
 const DEPLOYMENT_FOLDERS: &str = "packaging terraform ansible";
 const DEPLOYMENT_NAMES: &str =
@@ -71,7 +73,7 @@ impl Standing {
             Standing::Data
         } else if is_test_path(path) || is_under(place, "test testdata fixtures __mocks__ e2e cypress") {
             Standing::Test
-        } else if is_under(place, "example examples sample samples demo demos bench benches benchmark benchmarks") {
+        } else if is_under(place, EXAMPLE_FOLDERS) {
             Standing::Example
         } else if is_log(path) || is_among("license licence", stem(path)) && !is_code {
             Standing::Changelog
@@ -106,6 +108,7 @@ mod tests {
         let cases = [
             ("src/main/java/com/example/samples/App.java", Primary),
             ("examples/src/main/java/App.java", Example),
+            ("scripts/seed/users.ts", Example),
             ("app/history.py", Primary),
             ("app/compose.py", Primary),
             ("HISTORY.rst", Changelog),

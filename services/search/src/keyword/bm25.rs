@@ -21,6 +21,8 @@ const PLACE_BONUS: f32 = 0.5;
 const VERB_PLACE_BONUS: f32 = 0.2;
 /// What a question's verb counts for in coverage, as the code may well use another.
 const VERB_COVERAGE: f32 = 0.1;
+/// A text seldom has a description's words in their order, so that counts for less.
+const ORDER_OF_A_DESCRIPTION: f32 = 0.5;
 /// For being the file that the query names. It must outweigh those that only speak of it.
 const PATH_WEIGHT: f32 = 8.0;
 
@@ -139,9 +141,9 @@ pub fn score(snapshot: &Snapshot, query: &Parsed, feedback: &[QueryTerm]) -> Res
         in_chunks.drain(|chunk, _| scores.chunks[chunk] += weight * chunk_idf);
         in_files.drain(|file, _| scores.files[file] += weight * file_idf);
     }
-    // Code seldom has a description's words in their order.
-    let in_order = if snapshot.is_mostly_code && query.is_descriptive() { &[] } else { query.neighbours.as_slice() };
-    for Neighbours { terms, gap, weight } in in_order {
+    let order_share = if query.is_descriptive() { ORDER_OF_A_DESCRIPTION } else { 1.0 };
+    for Neighbours { terms, gap, weight } in &query.neighbours {
+        let weight = weight * order_share;
         snapshot.with_phrase(terms, *gap, |chunk| {
             in_chunks.add(chunk, 1.0);
             in_files.add(chunks[chunk].file as usize, 1.0);
