@@ -178,6 +178,19 @@ async fn c_gives_every_reference() {
 }
 
 #[tokio::test]
+#[ignore = "needs rust-analyzer"]
+async fn rust_renames_a_type_that_has_impl_blocks() {
+    let project = Project::new(&[
+        ("Cargo.toml", "[package]\nname = \"shop\"\nedition = \"2021\"\n"),
+        ("src/lib.rs", "mod pay;\npub struct Cart;\nimpl Cart {}\n"),
+        ("src/pay.rs", "use crate::Cart;\nimpl Unpin for Cart {}\n"),
+    ])
+    .await;
+    let preview = project.client.text("rename_symbol", json!({ "symbol": "Cart", "new_name": "Basket" })).await;
+    assert!(preview.contains("+impl Unpin for Basket") && !preview.contains("only part"), "{preview}");
+}
+
+#[tokio::test]
 #[ignore = "needs jdtls"]
 async fn java_in_a_maven_project() {
     let project = Project::new(&[

@@ -50,7 +50,10 @@ pub struct Symbol {
 impl Symbol {
     fn is_named(&self, wanted: &str) -> bool {
         let (own, wanted) = (parts(&self.name), parts(wanted));
-        own.ends_with(&wanted)
+        // Rust's `impl Shape` holds members of `Shape`, and does not declare it.
+        let is_block =
+            self.name.rsplit('.').next().is_some_and(|last| last.starts_with("impl ") || last.starts_with("impl<"));
+        own.ends_with(&wanted) && !is_block
     }
 }
 

@@ -58,7 +58,7 @@ impl Connection {
             // rust-analyzer pauses between the phases of loading, and says here when they are all over.
             (_, "experimental/serverStatus") => {
                 self.set_progress(method.to_owned(), (params["quiescent"] == false).then_some("loading"));
-                let trouble = params["message"].as_str().filter(|_| params["health"] != "ok");
+                let trouble = params["message"].as_str().filter(|it| params["health"] != "ok" && !is_harmless(it));
                 self.heard.send_modify(|heard| heard.trouble = trouble.map(str::to_owned));
             }
             // jdtls answers before it has loaded the project.
@@ -161,4 +161,10 @@ impl Connection {
             self.announcer.changed(path, true).await;
         }
     }
+}
+
+/// Offline, rust-analyzer cannot list the standard library's own dependencies, and reads its sources all the same.
+fn is_harmless(status: &str) -> bool {
+    let rest = status.strip_prefix("Failed to read Cargo metadata with dependencies for sysroot");
+    rest.is_some_and(|rest| !rest.contains("Failed to") && !rest.contains("sysroot errors"))
 }
