@@ -47,7 +47,7 @@ def sample_functions(client: HttpClient, count: int) -> list[dict[str, Any]]:
     cursor = None
     while len(nodes) < 3000:
         page = client.call("find_node", query="FUNCTION", limit=1000, cursor=cursor)
-        nodes += page["result"]
+        nodes += [node for node in page["result"] if node["type"] == "FUNCTION"]
         if not (cursor := page["next_cursor"]):
             break
     return random.Random(12).sample(nodes, min(count, len(nodes)))

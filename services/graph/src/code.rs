@@ -10,7 +10,7 @@ use sightline_syntax::facts::{NodeKind, Role};
 use sightline_syntax::{language_of, text::decode};
 
 use crate::link::SourceFile;
-use crate::mentions::Lines;
+use crate::mentions::{Lines, Postings};
 use crate::model::{Node, Origin};
 use crate::{GraphService, Result};
 
@@ -69,20 +69,12 @@ impl GraphService {
     }
 
     pub async fn texts_of_files(&self, workspace: &str, files: Vec<&SourceFile>) -> Result<Texts> {
-        self.texts_at(workspace, files.into_iter().map(|file| (file.path.as_str(), file.hash.as_str())).collect()).await
-    }
-
-    /// The texts of the files with these paths and hashes.
-    pub async fn texts_at(&self, workspace: &str, files: Vec<(&str, &str)>) -> Result<Texts> {
-        // The extension decides how bytes become text.
-        let key =
-            |path: &str, hash: &str| [workspace, " ", hash, path.rfind('.').map_or("", |dot| &path[dot..])].concat();
         let (mut texts, mut missing) = (Texts::default(), FxHashMap::<&str, &str>::default());
-        for (path, hash) in files {
+        for (path, hash) in files.into_iter().map(|file| (file.path.as_str(), file.hash.as_str())) {
             if texts.0.contains_key(path) || hash.is_empty() {
                 continue;
             }
-            match self.texts.get(&key(path, hash)) {
+            match self.texts.get(&key(workspace, path, hash)) {
                 Some(text) => _ = texts.0.insert(path.to_owned(), text),
                 None => _ = missing.insert(path, hash),
             }
@@ -96,12 +88,30 @@ impl GraphService {
         for ((path, hash), blob) in
             missing.into_iter().zip(blobs.into_inner().blobs).filter(|(_, blob)| blob.problem.is_none())
         {
-            let lines = Arc::new(Lines::new(&text_of(path, &blob.data)));
-            self.texts.put(key(path, hash), lines.clone());
+            let lines = Arc::new(Lines::new(text_of(path, &blob.data).into_owned()));
+            self.texts.put(key(workspace, path, hash), lines.clone());
             texts.0.insert(path.to_owned(), lines);
         }
         Ok(texts)
     }
+
+    /// The text of a file that `postings` holds, by its path and hash.
+    pub fn kept_text(&self, workspace: &str, postings: &Postings, (path, hash): (&str, &str)) -> Option<Arc<Lines>> {
+        let key = key(workspace, path, hash);
+        self.texts.get(&key).or_else(|| {
+            let lines = Arc::new(Lines::new(postings.text(path)?));
+            // Translations and other data are large and seldom asked for twice, and would push the code out.
+            if language_of(path).is_some() {
+                self.texts.put(key, lines.clone());
+            }
+            Some(lines)
+        })
+    }
+}
+
+/// The extension decides how bytes become text.
+fn key(workspace: &str, path: &str, hash: &str) -> String {
+    [workspace, " ", hash, path.rfind('.').map_or("", |dot| &path[dot..])].concat()
 }
 
 /// The text that a file's lines and offsets refer to.

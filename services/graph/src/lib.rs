@@ -29,7 +29,7 @@ const KEPT_SOURCES: Setting =
     Setting::new("SIGHTLINE_GRAPHS_IN_MEMORY", "How many sources' graphs a process keeps in memory.").or("24");
 pub const SETTINGS: &[Setting] = &[KEPT_SOURCES];
 
-const KEPT_TEXT_BYTES: usize = 128 << 20;
+const KEPT_TEXT_BYTES: usize = 96 << 20;
 const MIGRATIONS: &[&str] = &[include_str!("../migrations/1.sql")];
 
 type Result<T> = std::result::Result<T, Status>;

@@ -35,11 +35,11 @@ impl GraphService {
         let shown: Shown<'_> =
             uses.chain(findings).chain(reached.imports.iter().map(|it| (it.file.as_str(), it.line))).collect();
         let found = self.mentions(workspace, live, sought, &shown, part).await?;
-        let texts =
-            self.texts_at(workspace, shown.iter().filter_map(|(path, _)| live.vocabulary.file(path)).collect()).await?;
-
-        let text_at =
-            |path: &str, line: u32, word: &str| texts.lines(path).map(|it| it.excerpt(line, word)).unwrap_or_default();
+        let postings = self.postings(workspace, &live.vocabulary).await?;
+        let text_at = |path: &str, line: u32, word: &str| {
+            let lines = live.vocabulary.file(path).and_then(|file| self.kept_text(workspace, &postings, file));
+            lines.map(|it| it.excerpt(line, word)).unwrap_or_default()
+        };
         for symbol in [&mut reached.seeds, &mut reached.affected, &mut reached.tests]
             .into_iter()
             .flatten()

@@ -16,7 +16,7 @@ use sightline_bus::checkpoint;
 use sightline_proto::graph::{Counted, Mention, Problem};
 use sightline_syntax::facts::{DefId, NodeKind, Role, Span, Traits, is_test_path};
 use sightline_syntax::nature;
-pub use vocabulary::Vocabulary;
+pub use vocabulary::{Postings, Vocabulary};
 pub use words::{Lines, is_word, occurrences};
 
 use crate::index::Index;
@@ -24,9 +24,6 @@ use crate::link::SourceFile;
 use crate::live::Live;
 use crate::model::{Node, NodeKey, Origin};
 use crate::{GraphService, Result};
-
-/// Bounds what one request to the catalog brings.
-const FILES_AT_ONCE: usize = 400;
 
 /// A word to look for.
 #[derive(Default)]
@@ -134,23 +131,21 @@ impl GraphService {
         shown: &Shown<'_>,
         mut part: Part,
     ) -> Result<Mentions> {
-        let mut wanted = BTreeMap::<(&str, &str), Vec<&Sought>>::new();
-        if !sought.is_empty() {
-            let postings = self.postings(workspace, &live.vocabulary).await?;
-            for one in sought {
-                let files = postings.files_with(&one.word).filter_map(|path| live.vocabulary.file(path));
-                files.for_each(|file| wanted.entry(file).or_default().push(one));
-            }
-        }
         let (mut found, mut ranked) =
             (Mentions { unread: unread::not_kept(live, sought), ..Mentions::default() }, Vec::new());
-        for batch in Vec::from_iter(wanted).chunks(FILES_AT_ONCE) {
-            let texts = self.texts_at(workspace, batch.iter().map(|(file, _)| *file).collect()).await?;
-            for ((path, _), sought) in batch {
-                checkpoint();
-                ranked
-                    .extend(texts.lines(path).and_then(|lines| found.search(&live.index, path, lines, sought, shown)));
-            }
+        if sought.is_empty() {
+            return Ok(found);
+        }
+        let postings = self.postings(workspace, &live.vocabulary).await?;
+        let mut wanted = BTreeMap::<(&str, &str), Vec<&Sought>>::new();
+        for one in sought {
+            let files = postings.files_with(&one.word).filter_map(|path| live.vocabulary.file(path));
+            files.for_each(|file| wanted.entry(file).or_default().push(one));
+        }
+        for (file, sought) in wanted {
+            checkpoint();
+            let lines = self.kept_text(workspace, &postings, file);
+            ranked.extend(lines.and_then(|lines| found.search(&live.index, file.0, &lines, &sought, shown)));
         }
         ranked.sort_by_key(|in_file| in_file.rank);
         for in_file in ranked {

@@ -13,7 +13,8 @@ fn reason(index: &Index, path: &str, text: &str, sought: &Sought, offset: u32) -
         return Some("out of its scope");
     }
     let file = &**index.project.get(index.project.find(path)?);
-    let (facts, line) = (&file.facts, Lines::new(text).excerpt(Lines::new(text).line_of(offset as usize), word));
+    let (facts, line) =
+        (&file.facts, Lines::new(text.into()).excerpt(Lines::new(text.into()).line_of(offset as usize), word));
     let has_site = facts.sites.iter().any(|site| site.span.start == offset && !site.span.is_empty());
     match index.linked[path].links.unknown_at(offset) {
         Some(form) => (!node.may_be_meant(Some(file), form)).then_some("written as it could not be"),
@@ -49,7 +50,7 @@ fn each_occurrence_is_a_declaration_a_use_a_mention_counted_or_bound_elsewhere()
                                     "{}: {} at {path}:{}",
                                     case.name,
                                     sought.word,
-                                    Lines::new(text).line_of(offset as usize)
+                                    Lines::new(text.into()).line_of(offset as usize)
                                 ));
                             }
                             verdict => mentions += usize::from(verdict != Verdict::Accounted),

@@ -1,4 +1,4 @@
-//! Which text files have which words. It is filled when first needed, and then follows each revision.
+//! Which text files have which words, and their compressed texts. It is filled when first needed, and then follows each revision.
 
 use std::collections::BTreeMap;
 
@@ -31,10 +31,16 @@ pub struct Postings {
     /// The paths whose words are not in yet.
     pending: FxHashSet<String>,
     /// A file takes a new slot when it changes, so that no posting is ever removed.
-    slots: Vec<Option<String>>,
+    slots: Vec<Option<Slot>>,
     slot_of: FxHashMap<String, u32>,
     /// By a word's hash. A collision only costs a file read in vain.
     by_word: FxHashMap<u32, SmallVec<[u32; 4]>>,
+}
+
+struct Slot {
+    path: String,
+    /// A common name is in thousands of files, which would take far longer to fetch than to unpack.
+    packed: Box<[u8]>,
 }
 
 fn key(word: &str) -> u32 {
@@ -92,15 +98,20 @@ impl Postings {
         let words = phrase.split(|letter| !is_word(letter)).filter(|word| !word.is_empty());
         let rarest =
             words.map(|word| self.by_word.get(&key(word)).map_or(&[][..], |slots| slots)).min_by_key(|it| it.len());
-        rarest.into_iter().flatten().filter_map(|slot| self.slots[*slot as usize].as_deref())
+        rarest.into_iter().flatten().filter_map(|slot| Some(self.slots[*slot as usize].as_ref()?.path.as_str()))
     }
 
-    fn add(&mut self, path: String, keys: Vec<u32>) {
+    pub fn text(&self, path: &str) -> Option<String> {
+        let slot = self.slots[*self.slot_of.get(path)? as usize].as_ref()?;
+        String::from_utf8(lz4_flex::decompress_size_prepended(&slot.packed).ok()?).ok()
+    }
+
+    fn add(&mut self, file: Slot, keys: Vec<u32>) {
         let slot = self.slots.len() as u32;
         keys.into_iter().for_each(|key| self.by_word.entry(key).or_default().push(slot));
-        self.pending.remove(&path);
-        self.slot_of.insert(path.clone(), slot);
-        self.slots.push(Some(path));
+        self.pending.remove(&file.path);
+        self.slot_of.insert(file.path.clone(), slot);
+        self.slots.push(Some(file));
     }
 }
 
@@ -129,9 +140,14 @@ impl GraphService {
             let batch = pending.split_off(pending.len() - count);
             let hashes = batch.iter().map(|path| vocabulary.texts[path].0.clone()).collect();
             let blobs = catalog.get_contents(Hashes { hashes }).await?.into_inner().blobs;
-            let read = |(path, blob): (String, catalog::Blob)| (keys_in(&text_of(&path, &blob.data)), path);
-            for (keys, path) in in_parallel(batch.into_iter().zip(blobs).collect(), read) {
-                postings.add(path, keys);
+            let read = |(path, blob): (String, catalog::Blob)| {
+                let text = text_of(&path, &blob.data);
+                // A copy, as the packer's own buffer has room for the whole text.
+                let packed = lz4_flex::compress_prepend_size(text.as_bytes()).as_slice().into();
+                (keys_in(&text), Slot { path, packed })
+            };
+            for (keys, file) in in_parallel(batch.into_iter().zip(blobs).collect(), read) {
+                postings.add(file, keys);
             }
         }
         Ok(postings.downgrade())

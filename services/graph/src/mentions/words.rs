@@ -35,9 +35,9 @@ pub struct Lines {
 }
 
 impl Lines {
-    pub fn new(text: &str) -> Lines {
+    pub fn new(text: String) -> Lines {
         let starts = std::iter::once(0).chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|end| end as u32 + 1));
-        Lines { text: text.into(), starts: starts.collect() }
+        Lines { starts: starts.collect(), text: text.into() }
     }
 
     pub fn text(&self) -> &str {
@@ -86,7 +86,7 @@ mod tests {
     #[test]
     fn a_long_line_is_cut_around_the_word() {
         let text = format!("first\n  {} needle {}\n", "é".repeat(200), "x".repeat(200));
-        let excerpt = Lines::new(&text).excerpt(2, "needle");
+        let excerpt = Lines::new(text).excerpt(2, "needle");
         assert!(excerpt.starts_with('…') && excerpt.ends_with('…') && excerpt.contains(" needle "), "{excerpt}");
     }
 }
