@@ -6,6 +6,7 @@
 //! Each workspace has a queue for each RPC, from which a core's worth of calls run at once. Slow calls thus delay only
 //! their like in their own workspace, and the system shares the cores among the queues.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::num::NonZeroU64;
 use std::sync::atomic::AtomicBool;
@@ -30,17 +31,39 @@ const QUEUE_LENGTH: usize = 512;
 const QUEUE_PATIENCE: Duration = Duration::from_secs(10);
 const RETRY_SECONDS: u64 = 2;
 
+/// A call that has computed for so long lets other threads go first, and then does so again and again. The system
+/// would make a short call wait out a whole time slice at each service that it passes.
+const FIRST_YIELD: Duration = Duration::from_millis(5);
+const NEXT_YIELD: Duration = Duration::from_micros(250);
+const CHECKPOINTS_PER_CLOCK_READ: u32 = 8;
+
+struct Stretch {
+    is_abandoned: Arc<AtomicBool>,
+    yields_at: Cell<Instant>,
+    checkpoints: Cell<u32>,
+}
+
 tokio::task_local! {
-    static IS_ABANDONED: Arc<AtomicBool>;
+    static STRETCH: Stretch;
 }
 
 /// Ends the current call, by unwinding, if its caller has left or its deadline has passed. Call it in long loops that
-/// change no shared state. It costs one thread-local read, and does nothing outside [`Bus::serve_computing`]'s calls.
+/// change no shared state. It costs a few nanoseconds, and does nothing outside [`Bus::serve_computing`]'s calls.
 ///
 /// [`Bus::serve_computing`]: crate::Bus::serve_computing
 #[inline]
 pub fn checkpoint() {
-    if IS_ABANDONED.try_with(|flag| flag.load(Relaxed)).unwrap_or(false) {
+    let is_abandoned = STRETCH.try_with(|stretch| {
+        stretch.checkpoints.update(|count| count.wrapping_add(1));
+        if stretch.checkpoints.get().is_multiple_of(CHECKPOINTS_PER_CLOCK_READ)
+            && Instant::now() > stretch.yields_at.get()
+        {
+            std::thread::yield_now();
+            stretch.yields_at.set(Instant::now() + NEXT_YIELD);
+        }
+        stretch.is_abandoned.load(Relaxed)
+    });
+    if is_abandoned.unwrap_or(false) {
         std::panic::resume_unwind(Box::new("the call was abandoned"));
     }
 }
@@ -93,11 +116,13 @@ impl Queues {
         // Only a call that has not begun is refused, as one that has may be halfway through a change.
         let mut thread = timeout(QUEUE_PATIENCE, next_thread()).await.map_err(|_| overloaded(rpc))?;
         loop {
-            let (flag, waker) = (abandoned.0.clone(), Waker::from(woken.clone()));
+            let (is_abandoned, waker) = (abandoned.0.clone(), Waker::from(woken.clone()));
             let started = Instant::now();
             let stretch = tokio::task::spawn_blocking(move || {
                 let _thread = thread;
-                match IS_ABANDONED.sync_scope(flag, || work.as_mut().poll(&mut Context::from_waker(&waker))) {
+                let yields_at = Cell::new(Instant::now() + FIRST_YIELD);
+                let stretch = Stretch { is_abandoned, yields_at, checkpoints: Cell::new(0) };
+                match STRETCH.sync_scope(stretch, || work.as_mut().poll(&mut Context::from_waker(&waker))) {
                     Poll::Ready(outcome) => Ok(outcome),
                     Poll::Pending => Err(work),
                 }
