@@ -212,7 +212,6 @@ async fn java_in_a_maven_project() {
 }
 
 #[tokio::test]
-#[ignore = "needs intelephense"]
 async fn php() {
     let project = Project::new(&[
         ("shape.php", "<?php\nfunction area(int $side): int { return $side * $side; }\n"),
@@ -226,7 +225,6 @@ async fn php() {
 }
 
 #[tokio::test]
-#[ignore = "needs svelte-language-server"]
 async fn svelte_without_running_its_configuration() {
     let project = Project::new(&[
         ("svelte.config.cjs", "require('fs').writeFileSync(__dirname + '/ran', '');\n"),
