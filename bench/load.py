@@ -15,6 +15,8 @@ import socket
 import statistics
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -24,9 +26,12 @@ from corpus import multiply
 from harness import SIGHTLINE, report, timed_ms
 from traffic import Call, Traffic, encoded
 
+Figures = dict[str, Any]
+
 SERVICES = "catalog indexer embedder graph search lsp knowledge registry tracer insight lineai".split()
 CALLS_OF_ONE_CLIENT = 600
 NOISY_CLIENTS = 16
+CALLS_IN_A_TURN = 60
 
 
 def start(cluster: Cluster, project: Path, embeds: bool) -> tuple[list[int], dict[str, Any]]:
@@ -97,12 +102,15 @@ async def many_clients(ports: list[int], calls: list[Call], count: int, seconds:
     }
 
 
-def one_client(port: int, calls: list[Call]) -> dict[str, Any]:
-    client = HttpClient(port)
-    times: dict[str, list[float]] = {}
-    for tool, arguments in calls:
-        times.setdefault(tool, []).append(timed_ms(partial(client.call, tool, **arguments)))
-    return {"p50_ms": {tool: statistics.median(own) for tool, own in times.items()}}
+def in_turn(ports: list[int], calls: list[Call]) -> list[dict[str, float]]:
+    """Each cluster's median time by tool. They take turns, so that a change in the machine's speed hits all alike."""
+    clients = [HttpClient(port) for port in ports]
+    times: list[dict[str, list[float]]] = [{} for _ in ports]
+    for start in range(0, len(calls), CALLS_IN_A_TURN):
+        for client, own in zip(clients, times, strict=True):
+            for tool, arguments in calls[start : start + CALLS_IN_A_TURN]:
+                own.setdefault(tool, []).append(timed_ms(partial(client.call, tool, **arguments)))
+    return [{tool: statistics.median(each) for tool, each in own.items()} for own in times]
 
 
 async def beside_slow_calls(port: int, project: Path, slow: list[Call], seconds: float) -> dict[str, Any]:
@@ -145,19 +153,34 @@ def python_lines(folder: Path) -> int:
     return sum(file.read_bytes().count(b"\n") for file in folder.rglob("*.py"))
 
 
-def measure(binary: str, project: Path, options: argparse.Namespace, functions: list[dict[str, Any]]) -> dict[str, Any]:
-    """Fills `functions` if it is empty, so that every binary gets the same calls."""
+@contextmanager
+def running(binary: str, project: Path, options: argparse.Namespace) -> Iterator[tuple[Cluster, list[int], Figures]]:
+    """A cluster that has indexed the project, its gateways' ports, and how long that took."""
     embeds = options.mode == "embedding"
     env = {
         "SIGHTLINE_ALLOWED_FOLDERS": f"{project},{options.django}",
         "SIGHTLINE_EMBED_PROVIDER": "builtin" if embeds else "none",
     }
     with tempfile.TemporaryDirectory() as folder, Cluster(Path(folder), binary, **env) as cluster:
-        ports, figures = start(cluster, project, embeds)
-        functions[:] = functions or sample_functions(HttpClient(ports[0]), 100 if options.mode == "size" else 300)
-        if options.mode == "size":
-            figures |= one_client(ports[0], mixed_calls(functions))
-        elif options.mode == "isolation":
+        yield cluster, *start(cluster, project, embeds)
+
+
+def at_size(binaries: list[str], project: Path, options: argparse.Namespace) -> list[Figures]:
+    with ExitStack() as stack:
+        runs = [stack.enter_context(running(binary, project, options)) for binary in binaries]
+        ports = [own[0] for _, own, _ in runs]
+        medians = in_turn(ports, mixed_calls(sample_functions(HttpClient(ports[0]), 100)))
+        return [
+            {**figures, "p50_ms": own, "peak_mib": cluster.peak_mib()}
+            for (cluster, _, figures), own in zip(runs, medians, strict=True)
+        ]
+
+
+def under_load(binary: str, project: Path, options: argparse.Namespace, functions: list[dict[str, Any]]) -> Figures:
+    """Fills `functions` if it is empty, so that every binary gets the same calls."""
+    with running(binary, project, options) as (cluster, ports, figures):
+        functions[:] = functions or sample_functions(HttpClient(ports[0]), 300)
+        if options.mode == "isolation":
             slow = slow_calls(functions)
             figures["cancelled"] = {
                 f"{number} {call[0]}": cancellation(cluster, ports[0], call) for number, call in enumerate(slow)
@@ -182,11 +205,14 @@ def main() -> None:
         project = options.django
         if options.mode in ("size", "isolation"):
             project = multiply(project, Path(copies), "django", -(-options.lines // python_lines(project)))
-        functions: list[dict[str, Any]] = []
-        figures: dict[str, Any] = {"python_lines": python_lines(project)}
-        if options.beside:
-            figures["beside"] = measure(options.beside, project, options, functions)
-        ours = figures["this"] = measure(SIGHTLINE, project, options, functions)
+        binaries = {"beside": options.beside, "this": SIGHTLINE} if options.beside else {"this": SIGHTLINE}
+        if options.mode == "size":
+            measured = at_size(list(binaries.values()), project, options)
+        else:
+            functions: list[dict[str, Any]] = []
+            measured = [under_load(binary, project, options, functions) for binary in binaries.values()]
+        figures: Figures = {"python_lines": python_lines(project), **dict(zip(binaries, measured, strict=True))}
+    ours = figures["this"]
     if options.beside and options.mode == "size":
         figures["speed_up"] = {tool: ms / ours["p50_ms"][tool] for tool, ms in figures["beside"]["p50_ms"].items()}
     elif options.beside and options.mode != "isolation":
