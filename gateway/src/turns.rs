@@ -3,13 +3,10 @@
 //! Under load, calls would otherwise queue again at each service that they pass, so one that passes many would wait
 //! many times as long as the rest.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
+use sightline_bus::Queues;
 use sightline_proto::{Status, try_again};
-use tokio::sync::Semaphore;
 
 const AT_ONCE: usize = 8;
 /// A call that takes longer goes on without its turn, so that slow calls hold up no others.
@@ -17,40 +14,30 @@ const TURN: Duration = Duration::from_millis(50);
 const QUEUE_LENGTH: usize = 1024;
 const RETRY_SECONDS: u64 = 2;
 
-/// By workspace. Each call holds a reference, so their count is the queue's length.
-#[derive(Default)]
-pub struct Turns(Mutex<HashMap<String, Weak<Semaphore>>>);
+/// By workspace.
+pub struct Turns(Queues<String>);
+
+impl Default for Turns {
+    fn default() -> Turns {
+        Turns(Queues::new(AT_ONCE, QUEUE_LENGTH))
+    }
+}
 
 impl Turns {
-    fn join(&self, workspace: &str) -> Result<Arc<Semaphore>, Status> {
-        let mut queues = self.0.lock();
-        match queues.get(workspace).and_then(Weak::upgrade) {
-            Some(queue) if Arc::strong_count(&queue) > QUEUE_LENGTH => {
-                Err(try_again(format_args!("this workspace has too many calls waiting"), RETRY_SECONDS))
-            }
-            Some(queue) => Ok(queue),
-            None => {
-                queues.retain(|_, queue| queue.strong_count() > 0);
-                let queue = Arc::new(Semaphore::new(AT_ONCE));
-                queues.insert(workspace.to_owned(), Arc::downgrade(&queue));
-                Ok(queue)
-            }
-        }
-    }
-
     /// Starts `work` in its turn, telling it how long it waited.
     pub async fn take<F: Future>(
         &self,
         workspace: &str,
         work: impl FnOnce(Duration) -> F,
     ) -> Result<F::Output, Status> {
-        let (arrived, queue) = (Instant::now(), self.join(workspace)?);
-        let turn = queue.acquire_owned().await;
+        let full = || try_again(format_args!("this workspace has too many calls waiting"), RETRY_SECONDS);
+        let (arrived, queue) = (Instant::now(), self.0.join(workspace.to_owned()).ok_or_else(full)?);
+        let turn = queue.turn().await;
         let mut work = std::pin::pin!(work(arrived.elapsed()));
         if let Ok(outcome) = tokio::time::timeout(TURN, &mut work).await {
             return Ok(outcome);
         }
-        drop(turn);
+        drop((turn, queue));
         Ok(work.await)
     }
 }

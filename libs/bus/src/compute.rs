@@ -7,19 +7,19 @@
 //! their like in their own workspace, and the system shares the cores among the queues.
 
 use std::cell::Cell;
-use std::collections::HashMap;
 use std::num::NonZeroU64;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Wake, Waker};
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use sightline_proto::{Pending, Status, try_again};
 use sightline_settings::{Setting, Settings};
-use tokio::sync::{Notify, Semaphore};
+use tokio::sync::Notify;
 use tokio::time::{Instant, timeout};
+
+use crate::Queues;
 
 pub const DEADLINE: Setting =
     Setting::new("SIGHTLINE_QUERY_SECONDS", "How long one query may compute. Waiting for an index does not count.")
@@ -68,37 +68,21 @@ pub fn checkpoint() {
     }
 }
 
-pub struct Queues {
+pub struct Computing {
     deadline: Duration,
-    threads_each: usize,
-    /// By workspace and RPC. A queue lasts while a call is in it.
-    queues: Mutex<HashMap<(String, String), Weak<Queue>>>,
+    /// By workspace and RPC.
+    queues: Queues<(String, String)>,
 }
 
-/// Each call holds a reference, so their count is the queue's length.
-struct Queue {
-    threads: Arc<Semaphore>,
-}
-
-impl Queues {
-    pub fn new(settings: &Settings) -> anyhow::Result<Queues> {
-        Ok(Queues {
+impl Computing {
+    pub fn new(settings: &Settings) -> anyhow::Result<Computing> {
+        Ok(Computing {
             deadline: Duration::from_secs(settings.require::<NonZeroU64>(DEADLINE)?.get()),
-            threads_each: std::thread::available_parallelism().map_or(2, |cores| cores.get().max(2)),
-            queues: Mutex::default(),
+            queues: Queues::new(
+                std::thread::available_parallelism().map_or(2, |cores| cores.get().max(2)),
+                QUEUE_LENGTH,
+            ),
         })
-    }
-
-    fn join(&self, workspace: &str, rpc: &str) -> Result<Arc<Queue>, Status> {
-        let key = (workspace.to_owned(), rpc.to_owned());
-        let mut queues = self.queues.lock();
-        if let Some(queue) = queues.get(&key).and_then(Weak::upgrade) {
-            return if Arc::strong_count(&queue) > QUEUE_LENGTH { Err(overloaded(rpc)) } else { Ok(queue) };
-        }
-        queues.retain(|_, queue| queue.strong_count() > 0);
-        let queue = Arc::new(Queue { threads: Arc::new(Semaphore::new(self.threads_each)) });
-        queues.insert(key, Arc::downgrade(&queue));
-        Ok(queue)
     }
 
     /// Dropping the returned future stops `work` at its next await or [`checkpoint`].
@@ -108,13 +92,12 @@ impl Queues {
         rpc: &str,
         mut work: Pending<'static, T>,
     ) -> Result<T, Status> {
-        let queue = self.join(workspace, rpc)?;
-        let next_thread = || queue.threads.clone().acquire_owned();
+        let queue = self.queues.join((workspace.to_owned(), rpc.to_owned())).ok_or_else(|| overloaded(rpc))?;
         let abandoned = SetOnDrop(Arc::default());
         let woken = Arc::new(Woken(Notify::new()));
         let mut left = self.deadline;
         // Only a call that has not begun is refused, as one that has may be halfway through a change.
-        let mut thread = timeout(QUEUE_PATIENCE, next_thread()).await.map_err(|_| overloaded(rpc))?;
+        let mut thread = timeout(QUEUE_PATIENCE, queue.turn()).await.map_err(|_| overloaded(rpc))?;
         loop {
             let (is_abandoned, waker) = (abandoned.0.clone(), Waker::from(woken.clone()));
             let started = Instant::now();
@@ -134,7 +117,7 @@ impl Queues {
             }
             left = left.saturating_sub(started.elapsed());
             woken.0.notified().await;
-            thread = next_thread().await;
+            thread = queue.turn().await;
         }
     }
 
@@ -174,8 +157,8 @@ mod tests {
 
     use super::*;
 
-    fn queues(deadline: Duration) -> Arc<Queues> {
-        Arc::new(Queues { deadline, threads_each: 1, queues: Mutex::default() })
+    fn queues(deadline: Duration) -> Arc<Computing> {
+        Arc::new(Computing { deadline, queues: Queues::new(1, QUEUE_LENGTH) })
     }
 
     /// Says when it begins, and closes the channel when it is stopped.

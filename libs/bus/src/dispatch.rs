@@ -16,7 +16,7 @@ use tower::ServiceExt;
 use tower::util::BoxCloneSyncService;
 use tracing::Instrument;
 
-use crate::compute::Queues;
+use crate::compute::Computing;
 
 pub type HttpRequest = http::Request<tonic::body::Body>;
 pub type HttpResponse = http::Response<tonic::body::Body>;
@@ -34,12 +34,12 @@ pub struct Route {
 pub struct Routes {
     /// By their full gRPC names.
     routes: RwLock<BTreeMap<&'static str, Route>>,
-    queues: Queues,
+    queues: Computing,
 }
 
 impl Routes {
     pub fn new(settings: &Settings) -> anyhow::Result<Routes> {
-        Ok(Routes { routes: RwLock::default(), queues: Queues::new(settings)? })
+        Ok(Routes { routes: RwLock::default(), queues: Computing::new(settings)? })
     }
 
     pub fn add(&self, name: &'static str, route: Route) {
