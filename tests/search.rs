@@ -105,6 +105,26 @@ async fn words_that_stand_together_count_for_more() {
 }
 
 #[tokio::test]
+async fn a_task_finds_its_code_by_subject_test_and_name() {
+    let sandbox = Sandbox::new(&[
+        ("lint.py", "def report(style):\n    return style.fix() or style.missing()\n"),
+        ("basket.py", "def total(items):\n    return items.discount\n"),
+        ("pager.py", "def page(rows):\n    return rows.cursor\n"),
+        ("walker.py", "def walk(rows):\n    return rows.cursor\n"),
+        ("tests/test_walker.py", "def test_an_expired_cursor_is_refused():\n    pass\n"),
+        ("funnel.py", "def draw(steps):\n    return steps.label, steps.width\n"),
+        ("edit_funnel_form.py", "def edit(steps):\n    return steps.label\n"),
+    ]);
+    let client = sandbox.mcp().await;
+    let code = async |query| {
+        paths(&client, json!({ "query": query })).await.into_iter().find(|path| !path.starts_with("tests/")).unwrap()
+    };
+    assert_eq!(code("fix the missing discount").await, "basket.py");
+    assert_eq!(code("refuse an expired cursor").await, "walker.py");
+    assert_eq!(code("label each funnel step").await, "funnel.py");
+}
+
+#[tokio::test]
 async fn a_large_top_k_is_honoured_with_shorter_text() {
     let sandbox = Sandbox::new(&[]);
     for number in 0..300 {

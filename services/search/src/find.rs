@@ -77,7 +77,11 @@ fn match_words(snapshot: &Snapshot, request: &Request, feedback: &[QueryTerm]) -
     for (score, is_allowed) in scores.chunks.iter_mut().zip(admitted.chunks.as_deref().unwrap_or_default()) {
         *score = if *is_allowed { score.max(least) } else { 0.0 };
     }
-    Ok(Matches { lexical: rank::lexical(snapshot, &scores, has_phrases), scores, admitted, has_phrases })
+    let mut lexical = rank::lexical(snapshot, &scores, has_phrases);
+    if request.query.is_task() && snapshot.is_mostly_code {
+        rank::credit_subjects(snapshot, &mut lexical);
+    }
+    Ok(Matches { lexical, scores, admitted, has_phrases })
 }
 
 /// By chunk, whether it is admitted and has all the quoted phrases. None if there are no such chunks, or no phrases.

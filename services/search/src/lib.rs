@@ -15,6 +15,7 @@ mod keyword;
 mod meaning;
 mod rank;
 mod sources;
+mod subjects;
 mod vectors;
 
 use std::collections::HashMap;

@@ -20,6 +20,10 @@ const NEAREST_IN_CODE: [f32; 3] = [1.0, 0.5, 0.25];
 const NEAREST_IN_NOTES: [f32; 3] = [1.0, 0.0, 0.0];
 /// What a file's whole text counts for in its keyword score, beside its best chunk.
 const WHOLE_SHARE: f32 = 0.4;
+/// How much of the way a file's keyword score rises to that of its test.
+const CREDIT_FROM_A_TEST: f32 = 0.5;
+/// For a file whose whole name a task spells out: `Funnel` before `FunnelEditForm`.
+const NAMED_BONUS: f32 = 0.08;
 /// What each further chunk of a file keeps of its score.
 const REPEAT_DISCOUNT: f32 = 0.7;
 /// What a file keeps if a better hit has the same content.
@@ -54,6 +58,7 @@ pub struct Priors {
     asks_for_notes: bool,
     asks_about_code: bool,
     describes_code: bool,
+    is_task: bool,
     asks_for_interface: bool,
 }
 
@@ -83,6 +88,7 @@ impl Priors {
             is_mostly_code: snapshot.is_mostly_code,
             asks_about_code: query.is_question && snapshot.is_mostly_code,
             describes_code: query.is_descriptive() && snapshot.is_mostly_code,
+            is_task: query.is_task() && snapshot.is_mostly_code,
             asks_for_interface: query.mentions(INTERFACE_WORDS),
             asks_for_notes: query.mentions("doc documentation readme guide note decision tutorial")
                 || ["how ", "why ", "what "].iter().any(|start| query.text.to_lowercase().starts_with(start)),
@@ -142,6 +148,14 @@ pub fn lexical(snapshot: &Snapshot, scores: &Scores, has_phrases: bool) -> Vec<f
     whole().zip(&best).map(join).collect()
 }
 
+/// Raises the files that match, but less well than their tests do.
+pub fn credit_subjects(snapshot: &Snapshot, lexical: &mut [f32]) {
+    let own = lexical.to_vec();
+    for &(test, subject) in snapshot.subjects().iter().filter(|(_, subject)| own[*subject] > 0.0) {
+        lexical[subject] = lexical[subject].max(own[subject] + CREDIT_FROM_A_TEST * (own[test] - own[subject]));
+    }
+}
+
 /// The best `count` of `items` by `score`, best first. Ties go to the lower number.
 pub fn best(mut items: Vec<(usize, f32)>, count: usize) -> Vec<(usize, f32)> {
     let order = |a: &(usize, f32), b: &(usize, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
@@ -197,7 +211,12 @@ impl Ranking<'_> {
             by_words.chain(nearest.keys().copied().filter(|file| lexical[*file] <= 0.0 && is_related(*file)));
         let prior = |file: usize| priors.of(&snapshot.files[file]);
         let closeness = |file: usize| nearest.get(&file).map(|cosines| nearness(*cosines) / top_nearness);
-        let files = candidates.map(|file| (file, prior(file).0 * fuse(lexical[file], closeness(file)))).collect();
+        let score = |file: usize| {
+            let fused = fuse(lexical[file], closeness(file));
+            prior(file).0
+                * if priors.is_task { (fused + NAMED_BONUS * scores.named[file]) / (1.0 + NAMED_BONUS) } else { fused }
+        };
+        let files = candidates.map(|file| (file, score(file))).collect();
         let (mut files, mut contents, mut copies) = (best(files, top_k + MAX_COPIES), FxHashSet::default(), Vec::new());
         for (file, score) in &mut files {
             let record = &snapshot.files[*file].record;

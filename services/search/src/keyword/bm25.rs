@@ -3,15 +3,21 @@
 //! tantivy's own scorer counts deleted documents, so an edited index would rank otherwise than a fresh one.
 
 use anyhow::Result;
+use sightline_syntax::paths::stem;
 
 use super::query::{Neighbours, Parsed, QueryTerm};
-use super::wording::is_common_verb;
+use super::wording::{is_chore, is_common_verb};
 use super::*;
 
 const K1: f32 = 1.2;
 const B: f32 = 0.75;
 /// The code that a query describes is often a small part of a long file.
 const B_OF_CODE_FILES: f32 = 0.4;
+/// Nor is a task more likely to be about a short function.
+const B_OF_A_TASKS_CHUNKS: f32 = 0.3;
+const CHORE_WEIGHT: f32 = 0.35;
+/// A task's word in a file's path counts as if each of its chunks had it so often.
+const FREQUENCY_IN_PATH: f32 = 3.0;
 /// What a term in each field adds to its frequency in the body.
 const BOOSTS: [(Field, f32); 4] = [(HEADING, 1.0), (CONTEXT, 0.4), (TITLE, 2.0), (FOLDERS, 0.7)];
 const MIN_PREFIX_BYTES: usize = 4;
@@ -31,6 +37,8 @@ pub struct Scores {
     pub files: Vec<f32>,
     /// The share of the query's typed words that each file has, rare words counting for more.
     pub coverage: Vec<f32>,
+    /// The share of each file's name that a task spells out.
+    pub named: Vec<f32>,
     /// The typed words that no file has.
     pub absent: Vec<String>,
 }
@@ -77,20 +85,25 @@ pub fn score(snapshot: &Snapshot, query: &Parsed, feedback: &[QueryTerm]) -> Res
         chunks: vec![0.0; chunks.len()],
         files: vec![0.0; files.len()],
         coverage: vec![0.0; files.len()],
+        named: vec![0.0; files.len()],
         absent: Vec::new(),
     };
     let total_length = snapshot.length.max(1.0);
-    let chunk_norm = |chunk: usize| 1.0 - B + B * chunks[chunk].length * chunks.len() as f32 / total_length;
+    let is_task = query.is_task() && snapshot.is_mostly_code;
+    let b = if is_task { B_OF_A_TASKS_CHUNKS } else { B };
+    let chunk_norm = |chunk: usize| 1.0 - b + b * chunks[chunk].length * chunks.len() as f32 / total_length;
     let asks_about_code = query.is_question && snapshot.is_mostly_code;
     let b = if snapshot.is_mostly_code && query.is_descriptive() { B_OF_CODE_FILES } else { B };
     let file_norm = |file: usize| 1.0 - b + b * files[file].length * files.len() as f32 / total_length;
     let (mut in_chunks, mut in_files) = (Frequencies::new(chunks.len()), Frequencies::new(files.len()));
-    let (mut titled, mut typed_idf) = (Vec::new(), 0.0);
+    let (mut titled, mut in_path, mut typed_idf) = (Vec::new(), Vec::new(), 0.0);
 
     let synonyms = if snapshot.is_mostly_code { query.synonyms.as_slice() } else { &[] };
     let biases = query.bias.iter().chain(synonyms).chain(feedback);
     let terms = query.terms.iter().map(|term| (term, false)).chain(biases.map(|term| (term, true)));
     for (QueryTerm { term, weight, typed }, is_bias) in terms {
+        let is_chore = is_task && !typed.is_empty() && is_chore(term, query.text.starts_with(typed));
+        let weight = if is_chore { weight * CHORE_WEIGHT } else { *weight };
         snapshot.postings(BODY, term, |chunk, count| {
             let file = chunks[chunk].file as usize;
             in_chunks.add(chunk, count / chunk_norm(chunk));
@@ -101,6 +114,7 @@ pub fn score(snapshot: &Snapshot, query: &Parsed, feedback: &[QueryTerm]) -> Res
                 let file = chunks[chunk].file as usize;
                 in_chunks.add(chunk, boost);
                 in_files.add(file, if field == HEADING { boost / file_norm(file).max(1.0) } else { boost });
+                in_path.extend((is_task && [TITLE, FOLDERS].contains(&field)).then_some(file));
                 titled.extend((field == TITLE).then_some(file));
             })?;
         }
@@ -114,7 +128,10 @@ pub fn score(snapshot: &Snapshot, query: &Parsed, feedback: &[QueryTerm]) -> Res
             scores.chunks[files[file].chunks.clone()].iter_mut().for_each(|score| *score += place_bonus);
         }
         let (chunk_idf, file_idf) = (in_chunks.idf(), in_files.idf());
-        let counted_idf = if typed.is_empty() { 0.0 } else { file_idf * if is_verb { VERB_COVERAGE } else { *weight } };
+        for chunk in in_path.drain(..).flat_map(|file| files[file].chunks.clone()) {
+            in_chunks.add(chunk, (FREQUENCY_IN_PATH - in_chunks.values[chunk]).max(0.0));
+        }
+        let counted_idf = if typed.is_empty() { 0.0 } else { file_idf * if is_verb { VERB_COVERAGE } else { weight } };
         typed_idf += counted_idf;
         scores.absent.extend((!typed.is_empty() && !is_verb && in_files.touched.is_empty()).then(|| typed.clone()));
         in_chunks.drain(|chunk, frequency| {
@@ -129,7 +146,13 @@ pub fn score(snapshot: &Snapshot, query: &Parsed, feedback: &[QueryTerm]) -> Res
             }
         });
         // A long file saturates on any word it uses, so being named after the word counts apart.
-        titled.drain(..).filter(|_| !is_bias).for_each(|file| scores.files[file] += TITLE_BONUS * weight * file_idf);
+        for file in titled.drain(..).filter(|_| !is_bias) {
+            scores.files[file] += TITLE_BONUS * weight * file_idf;
+            if is_task {
+                let words = sightline_documents::words::terms(stem(&files[file].record.path)).len().max(1);
+                scores.named[file] = (scores.named[file] + weight.min(1.0) / words as f32).min(1.0);
+            }
+        }
     }
 
     for (name, weight) in &query.names {

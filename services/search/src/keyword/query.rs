@@ -164,6 +164,11 @@ impl Parsed {
         self.text.split_whitespace().count() >= DESCRIPTIVE_WORDS && !self.is_exact()
     }
 
+    /// Whether it describes a feature or some work on one, as a ticket's title does.
+    pub fn is_task(&self) -> bool {
+        self.is_descriptive() && !self.is_question
+    }
+
     /// Whether it asks for a text as it is written: a phrase, a version, an error code or a path.
     fn is_exact(&self) -> bool {
         self.has_code || !self.phrases.is_empty() || self.paths.iter().any(|path| path.contains('/'))

@@ -48,6 +48,7 @@ pub struct Snapshot {
     pub length: f32,
     /// What a filter for one kind admits, and last what no filter does.
     pub of_kind: [OnceLock<Arc<Admitted>>; 4],
+    subjects: OnceLock<Vec<(usize, usize)>>,
     searcher: Searcher,
     /// For each segment, each document's chunk.
     numbers: Vec<Vec<u32>>,
@@ -106,12 +107,17 @@ impl Snapshot {
         let is_code = |file: &&File| file.record.kind == Kind::Code && file.record.standing == Default::default();
         let notes = files.iter().filter(|file| file.record.kind == Kind::Notes).count();
         let is_mostly_code = files.iter().filter(is_code).count() > notes;
-        let (length, of_kind) = (files.iter().map(|file| file.length).sum(), Default::default());
-        Ok(Snapshot { revision, files, chunks, by_key, is_mostly_code, length, of_kind, searcher, numbers })
+        let (length, (of_kind, subjects)) = (files.iter().map(|file| file.length).sum(), Default::default());
+        Ok(Snapshot { revision, files, chunks, by_key, is_mostly_code, length, of_kind, subjects, searcher, numbers })
     }
 
     pub fn file(&self, path: &str) -> Option<&File> {
         self.files.binary_search_by(|file| file.record.path.as_str().cmp(path)).ok().map(|index| &self.files[index])
+    }
+
+    /// Each test with a file that it is named after.
+    pub fn subjects(&self) -> &[(usize, usize)] {
+        self.subjects.get_or_init(|| crate::subjects::of_tests(&self.files))
     }
 
     pub fn is_of_items(&self) -> bool {

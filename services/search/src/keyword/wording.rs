@@ -10,6 +10,12 @@ const QUESTION_STARTS: &str = "how where what which who why when explain describ
 const FILLERS: &str = "work happen explain describe show tell give walk through please exactly actually basically really \
     someone somebody something anyone thing way get got come go goes done doing take know use used up out here between just whether \
     code codebase repo repository app application program implemented implementation logic handled responsible located live look";
+/// Words that say that code is to change, and nothing of which code.
+const CHORES: &str = "fix improve support use allow make avoid correct properly ensure prevent implement change refactor \
+    better missing instead bug issue only simplify introduce unused unnecessary minor now longer don doesn wrong broken \
+    incorrect ability";
+/// The same when they open a text. Further on they may be what the code does.
+const OPENING_CHORES: &str = "add remove update enable handle move rename replace drop";
 /// Each line holds verbs that programmers use for one thing. Code has so many that a question's verb says little.
 const VERBS: &str = "\
     create add new insert make made generate build built
@@ -67,6 +73,12 @@ pub fn is_question(text: &str) -> bool {
 pub fn is_filler(term: &str) -> bool {
     static TERMS: LazyLock<HashSet<String>> = LazyLock::new(|| terms(FILLERS).into_iter().collect());
     TERMS.contains(term)
+}
+
+pub fn is_chore(term: &str, is_first: bool) -> bool {
+    static TERMS: LazyLock<[Vec<String>; 2]> = LazyLock::new(|| [CHORES, OPENING_CHORES].map(terms));
+    let [anywhere, opening] = &*TERMS;
+    anywhere.iter().chain(opening.iter().filter(|_| is_first)).any(|chore| chore == term)
 }
 
 pub fn is_common_verb(term: &str) -> bool {
