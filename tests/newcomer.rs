@@ -67,6 +67,15 @@ async fn an_overview_starts_from_the_readme_and_names_each_part() {
 }
 
 #[tokio::test]
+async fn a_table_is_used_where_its_model_is() {
+    let model = "from sqlalchemy import Column\nfrom db import Base\n\nclass Order(Base):\n    __tablename__ = 'orders'\n    id = Column()\n";
+    let user = "from models import Order\n\ndef run(session):\n    return session.query(Order).all()\n";
+    let sandbox = Sandbox::new(&[("models.py", model), ("a.py", user), ("b.py", user)]);
+    let text = sandbox.run(&["overview"]);
+    assert!(text.contains("- `orders`, in 3 files"), "{text}");
+}
+
+#[tokio::test]
 async fn a_long_overview_comes_in_pages_of_12_kb() {
     let routes: String =
         (0..500).map(|number| format!("@app.get('/things/{number}')\ndef thing_{number}(): ...\n")).collect();

@@ -157,8 +157,10 @@ impl<'a> Surveyor<'a> {
         let present = self.index.overview().schema.present.iter().filter(|datum| datum.column.is_none());
         let nodes = present.filter_map(|table| self.view.graph.node(NodeKey::of(&table.to_string())));
         let used = |node: &Node| {
-            let models = self.view.sites(node.key, Side::In).filter(|site| site.kind == EdgeKind::MapsTo);
-            let named = models.map(|model| model.other).chain([node.key]);
+            let mappers =
+                |to| self.view.sites(to, Side::In).filter(|site| site.kind == EdgeKind::MapsTo).map(|site| site.other);
+            // A model maps to the table itself, or to its own declaration of it.
+            let named = mappers(node.key).chain(mappers(node.key).flat_map(mappers)).chain([node.key]);
             let users =
                 named.flat_map(|name| self.files_on(Side::In, name)).filter(|user| user.starts_with(self.folder));
             let users = Some(users.collect::<FxHashSet<_>>().len() as u32);
