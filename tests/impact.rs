@@ -196,6 +196,33 @@ async fn a_hub_comes_in_pages_and_a_huge_diff_is_counted() {
 }
 
 #[tokio::test]
+async fn a_common_name_leads_with_its_likeliest_mentions_and_pages_hold_each_once() {
+    let calls = "def poke(thing):\n    thing.flush()\n".repeat(10);
+    let (related, notes) = (format!("# Any Buffer will do.\n{calls}"), "Then flush it.\n".repeat(2000));
+    let sandbox = Sandbox::new(&[
+        ("buffer.py", "class Buffer:\n    def flush(self): ...\n\ndef close():\n    Buffer().flush()\n"),
+        ("a_stranger.py", &calls),
+        ("related.py", &related),
+        ("a.md", &notes),
+    ]);
+    let client = sandbox.mcp().await;
+    let (mut pages, mut arguments) = (Vec::new(), json!({ "targets": ["Buffer.flush"], "cursor": "" }));
+    while !arguments["cursor"].is_null() {
+        let page = client.call("impact", arguments.clone()).await;
+        assert_eq!(page["mention_count"], 2020);
+        arguments["cursor"] = page["next_cursor"].clone();
+        pages.push(page);
+    }
+    assert_eq!(ids(&pages[0], "affected"), ["buffer.py::close"]);
+    assert_eq!(
+        strings(&pages[0]["mentions"], "file"),
+        [["related.py"; 10], ["a_stranger.py"; 10], ["a.md"; 10]].concat()
+    );
+    let mentions = pages.iter().flat_map(|page| page["mentions"].as_array().unwrap());
+    assert!(mentions.skip(20).map(|mention| mention["line"].as_u64().unwrap()).eq(1..=2000));
+}
+
+#[tokio::test]
 async fn a_request_in_another_source_is_found() {
     let sandbox = Sandbox::new(&[
         ("back/app.py", "from fastapi import FastAPI\napp = FastAPI()\n@app.get('/items/{id}')\ndef item(id): ...\n"),

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::ops::Range;
 
-use crate::{Budget, Cursor, List, Page, deal};
+use crate::{Budget, Cursor, List, Page, deal, sample_of};
 
 /// For a section's `###`, and the line that counts its other rows.
 const SECTION_FRAME_BYTES: usize = 28;
@@ -14,6 +14,7 @@ pub struct Section {
     /// The rows, and any that follow them and were not given.
     total: usize,
     weight: usize,
+    sample: Option<usize>,
 }
 
 struct Row {
@@ -31,12 +32,13 @@ impl Section {
     /// on each page. The title and a group may be empty.
     pub fn grouped(title: impl Into<String>, rows: impl IntoIterator<Item = (String, String)>) -> Section {
         let rows: Vec<Row> = rows.into_iter().map(|(group, text)| Row { group, text }).collect();
-        Section { title: title.into(), total: rows.len(), rows, weight: 1 }
+        Section { title: title.into(), total: rows.len(), rows, weight: 1, sample: None }
     }
 
-    /// For a list of `total` rows, of which more were given than this page and those before it can hold.
+    /// For a ranked list of `total` rows, of which more were given than this page and those before it can hold.
+    /// A long one leads with a sample.
     pub fn out_of(self, total: usize) -> Section {
-        Section { total, ..self }
+        Section { total, sample: sample_of(total), ..self }
     }
 
     /// Gives it `weight` times the room of another section.
@@ -58,7 +60,7 @@ impl Section {
         let size = |(at, row): (usize, &Row)| {
             row.text.len() + 1 + if self.opens_group(at, 0) { row.group.len() + 1 } else { 0 }
         };
-        List { sizes: self.rows.iter().enumerate().map(size).collect(), weight: self.weight }
+        List { sizes: self.rows.iter().enumerate().map(size).collect(), weight: self.weight, sample: self.sample }
     }
 
     fn write(&self, span: Range<usize>, text: &mut String) {

@@ -37,8 +37,8 @@ pub enum Scope {
 /// This process's view of one source.
 pub struct Tracker {
     location: String,
-    /// Held during a sync.
-    pub turn: tokio::sync::Mutex<()>,
+    /// Held during a sync. It has the time at which the last one ended.
+    turn: tokio::sync::Mutex<Instant>,
     pub syncing_since: parking_lot::Mutex<Option<Instant>>,
     pub progress: watch::Sender<Progress>,
     pub watcher: Option<Arc<Watcher>>,
@@ -59,7 +59,7 @@ impl Catalog {
         let dropped = CancellationToken::new();
         let tracker = Arc::new(Tracker {
             location: source.location.clone(),
-            turn: tokio::sync::Mutex::default(),
+            turn: Instant::now().into(),
             syncing_since: parking_lot::Mutex::default(),
             progress: watch::Sender::default(),
             watcher: source.watched.then(|| Arc::new(Watcher::new(source.location.as_ref(), self.poll_folders))),
@@ -95,13 +95,12 @@ impl Catalog {
     }
 
     pub async fn resolve(&self, caller: &Caller, selector: SourceSelector) -> Result<Source> {
+        let read_at = Instant::now();
         let record = self.select(caller, &selector).await?;
-        let outcome = match self.is_current(&record).await {
-            true if record.source.kind != FOLDER => return Ok(record.shown_to(caller)),
-            true => Ok(Counts::default()),
-            false => self.update_for(caller, &record.source, Scope::Pending).await,
-        };
-        // Read again: a sync may have ended since the row was first read.
+        if self.is_current(&record, read_at).await {
+            return Ok(record.shown_to(caller));
+        }
+        let outcome = self.update_for(caller, &record.source, Scope::Pending).await;
         let mut record = self.record(&caller.workspace, &record.source.id).await?;
         match outcome {
             Err(error) if record.source.revision == 0 => return Err(error),
@@ -111,7 +110,7 @@ impl Catalog {
         Ok(record.shown_to(caller))
     }
 
-    async fn is_current(&self, record: &Record) -> bool {
+    async fn is_current(&self, record: &Record, read_at: Instant) -> bool {
         if record.source.kind != FOLDER {
             return record.extractors == self.extractors();
         }
@@ -119,7 +118,7 @@ impl Catalog {
         let Some(watcher) = &tracker.watcher else { return false };
         watcher.catch_up().await;
         // In this order: a sync takes the turn before it takes the pending paths.
-        watcher.is_quiet() && tracker.turn.try_lock().is_ok()
+        watcher.is_quiet() && tracker.turn.try_lock().is_ok_and(|ended| *ended < read_at)
     }
 
     pub async fn sync(&self, caller: &Caller, selector: SourceSelector) -> Result<SyncReport> {
@@ -177,7 +176,7 @@ impl Catalog {
 
     async fn update(&self, source: &Source, scope: &Scope) -> Result<Counts> {
         let tracker = self.tracker(source);
-        let _turn = tracker.turn.lock().await;
+        let mut ended = tracker.turn.lock().await;
         let mut paths = tracker.watcher.as_ref().map(|watcher| watcher.take()).unwrap_or_default();
         if !matches!(scope, Scope::Pending) || tracker.watcher.is_none() {
             paths.insert(String::new());
@@ -191,6 +190,7 @@ impl Catalog {
             outcome = self.update_locked(source, &tracker, paths, scope).await;
         }
         *tracker.syncing_since.lock() = None;
+        *ended = Instant::now();
         if let (Err(_), Some(watcher)) = (&outcome, &tracker.watcher) {
             watcher.doubt_everything();
         }

@@ -10,7 +10,7 @@ use sightline_syntax::facts::{NodeKind, Role};
 use sightline_syntax::{language_of, text::decode};
 
 use crate::link::SourceFile;
-use crate::mentions::{Lines, Postings};
+use crate::mentions::{Lines, Slot};
 use crate::model::{Node, Origin};
 use crate::{GraphService, Result};
 
@@ -74,7 +74,7 @@ impl GraphService {
             if texts.0.contains_key(path) || hash.is_empty() {
                 continue;
             }
-            match self.texts.get(&key(workspace, path, hash)) {
+            match self.texts.get(&text_key(workspace, path, hash)) {
                 Some(text) => _ = texts.0.insert(path.to_owned(), text),
                 None => _ = missing.insert(path, hash),
             }
@@ -89,20 +89,19 @@ impl GraphService {
             missing.into_iter().zip(blobs.into_inner().blobs).filter(|(_, blob)| blob.problem.is_none())
         {
             let lines = Arc::new(Lines::new(text_of(path, &blob.data).into_owned()));
-            self.texts.put(key(workspace, path, hash), lines.clone());
+            self.texts.put(text_key(workspace, path, hash), lines.clone());
             texts.0.insert(path.to_owned(), lines);
         }
         Ok(texts)
     }
 
-    /// The text of a file that `postings` holds, by its path and hash.
-    pub fn kept_text(&self, workspace: &str, postings: &Postings, (path, hash): (&str, &str)) -> Option<Arc<Lines>> {
-        let key = key(workspace, path, hash);
-        self.texts.get(&key).or_else(|| {
-            let lines = Arc::new(Lines::new(postings.text(path)?));
+    /// The text of a file whose words are indexed.
+    pub fn kept_text(&self, file: &Slot) -> Option<Arc<Lines>> {
+        self.texts.get(&file.text_key).or_else(|| {
+            let lines = Arc::new(Lines::new(file.text()?));
             // Translations and other data are large and seldom asked for twice, and would push the code out.
-            if language_of(path).is_some() {
-                self.texts.put(key, lines.clone());
+            if language_of(&file.path).is_some() {
+                self.texts.put(file.text_key.clone(), lines.clone());
             }
             Some(lines)
         })
@@ -110,7 +109,7 @@ impl GraphService {
 }
 
 /// The extension decides how bytes become text.
-fn key(workspace: &str, path: &str, hash: &str) -> String {
+pub fn text_key(workspace: &str, path: &str, hash: &str) -> String {
     [workspace, " ", hash, path.rfind('.').map_or("", |dot| &path[dot..])].concat()
 }
 

@@ -54,9 +54,10 @@ impl InsightService {
             revision: cursor.revision,
             ..ReachRequest::default()
         };
-        let (answers, companions) = tokio::join!(
+        let (answers, companions, remembers) = tokio::join!(
             self.reach_across_sources(caller, &source, question, request.verify, &mut report.warnings),
-            self.companions(caller, &source, &changed_files)
+            self.companions(caller, &source, &changed_files),
+            self.remembers(caller)
         );
         let (mut reached, elsewhere) = answers?;
         report.often_changed_with = companions;
@@ -86,7 +87,8 @@ impl InsightService {
         }
         report.affected.sort_by_key(|entry| entry.depth);
 
-        self.add_team(caller, &source, &reached, &others[..others.len().min(MAX_CHANGED_FILES)], &mut report).await?;
+        let others = &others[..others.len().min(MAX_CHANGED_FILES)];
+        self.add_team(caller, &source, &reached, others, remembers, &mut report).await?;
         report.findings.extend(self.stale_notes(caller, &source, &reached, &report.notes, &changed_files).await?);
         let Reached { tables, candidates, mentions, counted, unread, imports, untested, mention_count, .. } = reached;
         let report =
@@ -101,6 +103,7 @@ impl InsightService {
         source: &Source,
         reached: &Reached,
         others: &[String],
+        remembers: bool,
         report: &mut ImpactReport,
     ) -> Result<()> {
         let seed_files = distinct(reached.seeds.iter().map(|seed| &seed.file).chain(others));
@@ -110,7 +113,7 @@ impl InsightService {
         let names = distinct(of_seeds.chain(of_users).chain(reached.tables.iter().map(|table| &table.name)));
         (report.owners, report.notes) = tokio::try_join!(
             self.owners(caller, source, &files, &seed_files),
-            self.notes(caller, source, &names, &mut report.warnings)
+            self.notes(caller, source, &names, remembers, &mut report.warnings)
         )?;
         Ok(())
     }

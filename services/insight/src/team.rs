@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 
 use sightline_documents::mentions::mentions;
 use sightline_proto::Caller;
-use sightline_proto::catalog::{self, AuthorsRequest, ChangesRequest, File, Hashes, Source};
+use sightline_proto::catalog::{self, Authors, AuthorsRequest, ChangesRequest, File, Hashes, Source};
 use sightline_proto::graph::Symbol;
 use sightline_proto::insight::{Note, Owner, TestCommand};
-use sightline_proto::search::{self, ItemQuery};
+use sightline_proto::search::{self, Hits, ItemQuery};
 use sightline_syntax::{nature, text::decode};
 use tokio::sync::OwnedMutexGuard;
 
@@ -30,6 +30,7 @@ pub struct Team {
     mentioned_in: HashMap<String, BTreeMap<String, (u32, String)>>,
     /// By the paths asked about.
     authors: HashMap<Vec<String>, Vec<String>>,
+    lacks_history: bool,
 }
 
 fn is_read(path: &str) -> bool {
@@ -92,7 +93,7 @@ impl InsightService {
                 .zip(contents.into_inner().blobs)
                 .for_each(|(file, content)| next.take_in(&file.path, &decode(&content.data)));
         }
-        *team = Team { revision: delta.revision, authors: HashMap::new(), ..next };
+        *team = Team { revision: delta.revision, authors: HashMap::new(), lacks_history: false, ..next };
         Ok(team)
     }
 
@@ -129,7 +130,7 @@ impl InsightService {
         let mut owners: Vec<Owner> = owned.into_iter().map(listed).collect();
         owners.sort_by_key(|owner| std::cmp::Reverse(owner.files.len()));
 
-        let known = team.authors.get(&unowned).cloned();
+        let known = team.authors.get(&unowned).cloned().or(team.lacks_history.then(Vec::new));
         // Other calls must not wait for `git log`.
         drop(team);
         let authors = match known {
@@ -148,8 +149,10 @@ impl InsightService {
 
     async fn recent_authors(&self, caller: &Caller, source: &Source, paths: &[String]) -> Result<Vec<String>> {
         let request = AuthorsRequest { source: source.id.clone(), paths: paths.to_vec() };
-        let names = catalog::client(self.bus.channel(caller)).recent_authors(request).await?.into_inner().names;
+        let Authors { names, lacks_history } =
+            catalog::client(self.bus.channel(caller)).recent_authors(request).await?.into_inner();
         let mut team = self.team(source).await?;
+        team.lacks_history = lacks_history;
         if team.authors.len() > 1000 {
             team.authors.clear();
         }
@@ -164,9 +167,10 @@ impl InsightService {
         caller: &Caller,
         source: &Source,
         names: &[&str],
+        remembers: bool,
         warnings: &mut Vec<String>,
     ) -> Result<Vec<Note>> {
-        let mut notes = self.memories(caller, names).await.unwrap_or_else(|error| {
+        let mut notes = self.memories(caller, if remembers { names } else { &[] }).await.unwrap_or_else(|error| {
             warnings.push(format!("approved memories were not searched: {}", error.message()));
             Vec::new()
         });
@@ -195,12 +199,13 @@ impl InsightService {
         Ok(notes)
     }
 
-    async fn memories(&self, caller: &Caller, names: &[&str]) -> Result<Vec<Note>> {
-        let query =
-            names.iter().filter(|name| !name.contains("::")).take(MAX_ASKED).copied().collect::<Vec<_>>().join(" ");
-        if query.is_empty() {
-            return Ok(Vec::new());
-        }
+    /// Whether the workspace may have an approved memory. Most have none, and this can be asked before the names are known.
+    pub async fn remembers(&self, caller: &Caller) -> bool {
+        let any = async { Ok(self.approved(caller, String::new()).await?.total_indexed > 0) };
+        self.remembers.get(caller, caller.workspace.clone(), any).await.unwrap_or(true)
+    }
+
+    async fn approved(&self, caller: &Caller, query: String) -> Result<Hits> {
         let query = ItemQuery {
             collection: "memory".to_owned(),
             query,
@@ -209,16 +214,16 @@ impl InsightService {
             with_text: true,
             ..ItemQuery::default()
         };
-        let find = || {
-            let (mut search, query) = (search::client(self.bus.channel(&caller.elevated())), query.clone());
-            async move { search.find_items(query).await.map(|found| found.into_inner()) }
-        };
-        let mut found = None;
-        let any = async { Ok(found.insert(find().await?).total_indexed > 0) };
-        let hits = match (self.remembers.get(caller, caller.workspace.clone(), any).await?, found) {
-            (true, None) => find().await?.hits,
-            (_, found) => found.unwrap_or_default().hits,
-        };
+        Ok(search::client(self.bus.channel(&caller.elevated())).find_items(query).await?.into_inner())
+    }
+
+    async fn memories(&self, caller: &Caller, names: &[&str]) -> Result<Vec<Note>> {
+        let query =
+            names.iter().filter(|name| !name.contains("::")).take(MAX_ASKED).copied().collect::<Vec<_>>().join(" ");
+        if query.is_empty() {
+            return Ok(Vec::new());
+        }
+        let hits = self.approved(caller, query).await?.hits;
         let note = |hit: search::Hit| {
             let mut named: Vec<_> = mentions(&hit.text).into_iter().filter(|(name, ..)| names.contains(name)).collect();
             named.dedup_by_key(|(name, ..)| *name);

@@ -27,15 +27,18 @@ impl Catalog {
         let source = self.record(&caller.workspace, &request.source).await?.source;
         let paths: Vec<&str> =
             request.paths.iter().map(String::as_str).filter(|path| SourcePath::new(path).is_ok()).collect();
-        let Some(checkout) = checkout_of(&source).filter(|_| !paths.is_empty()) else {
-            return Ok(Authors::default());
+        let Some(checkout) = checkout_of(&source) else {
+            return Ok(Authors { lacks_history: true, ..Authors::default() });
         };
+        if paths.is_empty() {
+            return Ok(Authors::default());
+        }
         let options =
             ["log", "--max-count=20", "--no-merges", "--no-show-signature", "--no-follow", "--format=%an", "--"];
         // A repository with no commit has no authors.
         let log = checkout.ask(&[&options[..], &paths].concat()).await.unwrap_or_default();
         let mut names: Vec<&str> = log.lines().collect::<BTreeSet<_>>().into_iter().collect();
         names.sort_by_key(|name| std::cmp::Reverse(log.lines().filter(|line| line == name).count()));
-        Ok(Authors { names: names.into_iter().take(MAX_AUTHORS).map(str::to_owned).collect() })
+        Ok(Authors { names: names.into_iter().take(MAX_AUTHORS).map(str::to_owned).collect(), lacks_history: false })
     }
 }

@@ -70,8 +70,8 @@ pub struct Contracts {
     pub endpoints: FxHashMap<NodeKey, Vec<String>>,
     /// Who declares or provides each contract.
     pub offered: BTreeMap<String, BTreeSet<(Party, NodeKey)>>,
-    /// Those who ask for what this source does not offer. Another source may.
-    pub loose: Vec<Consumer>,
+    /// Those who ask for what this source does not offer. Another source may. Sorted.
+    loose: Vec<Consumer>,
 }
 
 impl Contracts {
@@ -162,6 +162,7 @@ impl Contracts {
                 loose.push(consumer);
             }
         }
+        loose.sort_unstable();
     }
 
     /// All who consume `id`, or would if it were offered here.
@@ -177,7 +178,13 @@ impl Contracts {
             .map(|(_, route)| paths::last_word(route));
         // A route with no fixed word would take every stray request.
         let is_specific = word != Some("") || id.ends_with(" /");
-        self.loose.iter().filter(move |it| is_specific && it.id.contains(word.unwrap_or_default()) && meets(id, &it.id))
+        let start = match ContractKind::parse(id) {
+            Some((ContractKind::Route | ContractKind::Topic, name)) => &id[..id.len() - name.len()],
+            _ => id,
+        };
+        let near = self.loose[self.loose.partition_point(|it| *it.id < *start)..].iter();
+        near.take_while(move |it| it.id.starts_with(start))
+            .filter(move |it| is_specific && it.id.contains(word.unwrap_or_default()) && meets(id, &it.id))
     }
 
     pub fn is_offered_by(&self, id: &str, party: Party) -> bool {

@@ -37,7 +37,7 @@ impl GraphService {
         let found = self.mentions(workspace, live, sought, &shown, part).await?;
         let postings = self.postings(workspace, &live.vocabulary).await?;
         let text_at = |path: &str, line: u32, word: &str| {
-            let lines = live.vocabulary.file(path).and_then(|file| self.kept_text(workspace, &postings, file));
+            let lines = postings.file(path).and_then(|file| self.kept_text(file));
             lines.map(|it| it.excerpt(line, word)).unwrap_or_default()
         };
         for symbol in [&mut reached.seeds, &mut reached.affected, &mut reached.tests]

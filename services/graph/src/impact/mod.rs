@@ -19,7 +19,6 @@ mod walk;
 pub use callers::{called_by, overrides_library};
 pub use connect::connections;
 pub use overview::Overview;
-use sightline_paging::MAX_TEXT_BYTES;
 use sightline_proto::Caller;
 use sightline_proto::graph::{ReachRequest, Reached};
 use walk::Walk;
@@ -55,7 +54,7 @@ impl GraphService {
         walk.select_by_trace();
         let (mut reached, sought) = walk.report(opened.basis.clone());
         let passed = request.mentions_passed.filter(|_| words.is_empty());
-        let part = passed.map_or(Part::ALL, |rows| Part { rows: rows as usize, bytes: MAX_TEXT_BYTES });
+        let part = passed.map_or(Part::ALL, |rows| Part::page_after(rows as usize));
         self.assure(&caller.workspace, opened.live()?, &mut reached, &sought, part).await?;
         let occurs = |word: &str| reached.mentions.iter().any(|mention| mention.text.contains(word));
         match words.into_iter().find(|(_, word)| !occurs(word)) {

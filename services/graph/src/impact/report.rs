@@ -71,9 +71,8 @@ impl<'a> Walk<'a> {
             .filter(|(_, node)| tried.insert(node.as_callee()))
             .inspect(|_| checkpoint())
             .flat_map(|(_, node)| self.view.calls_that_may_reach(node))
-            .filter(|(caller, _)| !self.steps.contains_key(&caller.key));
-        reached.unresolved_sites =
-            calls.map(|(caller, line)| (caller.key, line)).collect::<FxHashSet<_>>().len() as u64;
+            .filter(|call| !self.steps.contains_key(&call.caller));
+        reached.unresolved_sites = calls.map(|call| (call.caller, call.line)).collect::<FxHashSet<_>>().len() as u64;
         self.imports.sort_unstable();
         self.imports.dedup();
         let import = |(file, line, name): &(&str, u32, &str)| Mention {

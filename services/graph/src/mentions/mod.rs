@@ -7,16 +7,17 @@ mod unread;
 mod vocabulary;
 mod words;
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use judge::{Judge, Kind, Verdict};
 use rustc_hash::FxHashSet;
 use sightline_bus::checkpoint;
+use sightline_paging::{MAX_TEXT_BYTES, sample_of};
 use sightline_proto::graph::{Counted, Mention, Problem};
 use sightline_syntax::facts::{DefId, NodeKind, Role, Span, Traits, is_test_path};
 use sightline_syntax::nature;
-pub use vocabulary::{Postings, Vocabulary};
+pub use vocabulary::{Slot, Vocabulary};
+use words::Eighths;
 pub use words::{Lines, is_word, occurrences};
 
 use crate::index::Index;
@@ -103,12 +104,25 @@ pub type Shown<'a> = FxHashSet<(&'a str, u32)>;
 /// How many mentions to list: so many rows, and then as many as have so many bytes of text.
 #[derive(Clone, Copy)]
 pub struct Part {
-    pub rows: usize,
-    pub bytes: usize,
+    rows: usize,
+    bytes: usize,
 }
 
 impl Part {
-    pub const ALL: Part = Part { rows: usize::MAX, bytes: 0 };
+    pub const ALL: Part = Part::rows(usize::MAX);
+
+    pub const fn rows(rows: usize) -> Part {
+        Part { rows, bytes: 0 }
+    }
+
+    pub fn page_after(rows: usize) -> Part {
+        Part { rows, bytes: MAX_TEXT_BYTES }
+    }
+
+    /// A first page needs only its sample, and one more row to show that others follow.
+    fn out_of(self, total: usize) -> Part {
+        sample_of(total).filter(|_| self.rows == 0).map_or(self, |sample| Part::rows(sample + 1))
+    }
 
     fn is_full(self) -> bool {
         self.rows == 0 && self.bytes == 0
@@ -129,7 +143,7 @@ impl GraphService {
         live: &Live,
         sought: &[Sought],
         shown: &Shown<'_>,
-        mut part: Part,
+        part: Part,
     ) -> Result<Mentions> {
         let (mut found, mut ranked) =
             (Mentions { unread: unread::not_kept(live, sought), ..Mentions::default() }, Vec::new());
@@ -137,37 +151,32 @@ impl GraphService {
             return Ok(found);
         }
         let postings = self.postings(workspace, &live.vocabulary).await?;
-        let mut wanted = BTreeMap::<(&str, &str), Vec<&Sought>>::new();
-        for one in sought {
-            let files = postings.files_with(&one.word).filter_map(|path| live.vocabulary.file(path));
-            files.for_each(|file| wanted.entry(file).or_default().push(one));
-        }
-        for (file, sought) in wanted {
+        let mut wanted: Vec<_> =
+            sought.iter().flat_map(|one| postings.files_with(&one.word).map(move |place| (place, one))).collect();
+        wanted.sort_by_key(|((number, ..), _)| *number);
+        let not_kept = found.unread.len();
+        for of_file in wanted.chunk_by(|((a, ..), _), ((b, ..), _)| a == b) {
             checkpoint();
-            let lines = self.kept_text(workspace, &postings, file);
-            ranked.extend(lines.and_then(|lines| found.search(&live.index, file.0, &lines, &sought, shown)));
+            let ((_, file, _), _) = of_file[0];
+            let sought = of_file.iter().map(|((.., eighths), one)| (*one, *eighths));
+            ranked.extend(self.kept_text(file).and_then(|lines| found.search(&live.index, file, lines, sought, shown)));
         }
-        ranked.sort_by_key(|in_file| in_file.rank);
-        for in_file in ranked {
-            checkpoint();
-            found.total += in_file.spots.len();
-            found.in_code += in_file.spots.iter().filter(|spot| spot.kind == Kind::Code).count();
-            in_file.describe(&mut part, &mut found.listed);
-        }
+        found.unread[not_kept..].sort_by(|a, b| a.path.cmp(&b.path));
+        found.list(ranked, part);
         Ok(found)
     }
 }
 
 /// The mentions in one file, one for each line and in their order.
 struct InFile<'a> {
-    /// The best kind, whether the file is a stranger to the seed's type, and whether it is a test.
-    rank: (Kind, bool, bool),
+    best: Kind,
     path: &'a str,
     file: Option<&'a SourceFile>,
     lines: Arc<Lines>,
     spots: Vec<Spot<'a>>,
 }
 
+#[derive(Clone, Copy)]
 struct Spot<'a> {
     line: u32,
     kind: Kind,
@@ -176,9 +185,18 @@ struct Spot<'a> {
 }
 
 impl InFile<'_> {
-    fn describe(self, part: &mut Part, listed: &mut Vec<Mention>) {
+    /// Whether it names the type or the file of what is sought.
+    fn is_related(&self) -> bool {
+        let mut holders: Vec<&str> =
+            self.spots.iter().filter_map(|it| holder_name(it.sought.node.as_ref()?)).take(8).collect();
+        holders.dedup();
+        let has = |name: &str| memchr::memmem::find(self.lines.text().as_bytes(), name.as_bytes()).is_some();
+        holders.iter().any(|name| has(name) || has(&name.to_lowercase()))
+    }
+
+    fn describe(&self, part: &mut Part, listed: &mut Vec<Mention>) {
         let mut holders = self.file.filter(|_| !part.is_full()).map(Holders::new);
-        for Spot { line, kind, offset, sought } in self.spots {
+        for Spot { line, kind, offset, sought } in self.spots.iter().copied() {
             if part.is_full() {
                 return;
             }
@@ -197,18 +215,47 @@ impl InFile<'_> {
 }
 
 impl Mentions {
+    /// Files come by their best kind, then the related ones first, then tests last.
+    fn list(&mut self, mut files: Vec<InFile<'_>>, part: Part) {
+        let spots = || files.iter().flat_map(|file| &file.spots);
+        (self.total, self.in_code) = (spots().count(), spots().filter(|spot| spot.kind == Kind::Code).count());
+        let mut part = part.out_of(self.total);
+        files.sort_by_cached_key(|it| {
+            (it.best, it.file.map_or_else(|| is_test_path(it.path), |it| it.is_in_tests), it.path)
+        });
+        for of_kind in files.chunk_by(|a, b| a.best == b.best) {
+            let mut strangers = Vec::new();
+            // Telling takes another pass over the text, so it is done only for as many files as are needed.
+            for file in of_kind {
+                checkpoint();
+                if part.is_full() {
+                    return;
+                } else if file.is_related() {
+                    file.describe(&mut part, &mut self.listed);
+                } else {
+                    strangers.push(file);
+                }
+            }
+            for file in strangers {
+                checkpoint();
+                file.describe(&mut part, &mut self.listed);
+            }
+        }
+    }
+
     /// Counts what is only counted in one file, and gives the rest.
     fn search<'a>(
         &mut self,
         index: &'a Index,
-        path: &'a str,
-        lines: &Arc<Lines>,
-        sought: &[&'a Sought],
+        kept: &'a Slot,
+        lines: Arc<Lines>,
+        sought: impl Iterator<Item = (&'a Sought, Eighths)>,
         shown: &Shown<'_>,
     ) -> Option<InFile<'a>> {
-        let (judge, text) = (Judge::new(index, path), lines.text());
+        let (path, text) = (kept.path.as_str(), lines.text());
+        let judge = Judge::new(index, path);
         let (file, mut open, mut occurs) = (judge.file, Vec::new(), false);
-        for one in sought {
+        for (one, eighths) in sought {
             let as_step = one.travels || one.node.as_ref().is_some_and(|node| node.kind == NodeKind::Field);
             // Nothing can look up a field that is not there at run time, except as the key of an object.
             let only_as_key = !one.travels
@@ -217,7 +264,8 @@ impl Mentions {
                         && node.path() != path
                         && holder_name(node).is_some_and(|name| !text.contains(name))
                 });
-            for offset in occurrences(text, &one.word, as_step) {
+            let found_in = |(_, start, part)| occurrences(part, &one.word, as_step).map(move |at| start + at);
+            for offset in eighths.of(text).flat_map(found_in) {
                 occurs = true;
                 match judge.verdict(one, offset as u32) {
                     Verdict::Accounted => {}
@@ -226,16 +274,16 @@ impl Mentions {
                         self.counted.phrases += 1
                     }
                     Verdict::Mention(Kind::Template) if !is_filled_in(text, offset) => {
-                        open.push((offset, if path.contains("docs/") { Kind::Document } else { Kind::Text }, *one));
+                        open.push((offset, if path.contains("docs/") { Kind::Document } else { Kind::Text }, one));
                     }
-                    Verdict::Mention(kind) => open.push((offset, kind, *one)),
+                    Verdict::Mention(kind) => open.push((offset, kind, one)),
                 }
             }
         }
         let problem = file.and_then(|file| file.problem.clone()).filter(|_| occurs);
         self.unread.extend(problem.map(|reason| Problem { path: path.to_owned(), reason }));
         open.first()?;
-        if nature::is_log(path) || nature::is_generated(path, text) {
+        if nature::is_log(path) || kept.is_generated {
             *(if nature::is_log(path) { &mut self.counted.logs } else { &mut self.counted.generated }) +=
                 open.len() as u64;
             return None;
@@ -246,12 +294,7 @@ impl Mentions {
         spots.sort_by_key(|spot| (spot.line, spot.kind, spot.offset));
         spots.dedup_by_key(|spot| spot.line);
         let best = spots.iter().map(|spot| spot.kind).min()?;
-        let mut holders: Vec<&str> =
-            spots.iter().filter_map(|it| holder_name(it.sought.node.as_ref()?)).take(8).collect();
-        holders.dedup();
-        let has = |name: &str| memchr::memmem::find(text.as_bytes(), name.as_bytes()).is_some();
-        let is_related = holders.iter().any(|name| has(name) || has(&name.to_lowercase()));
-        Some(InFile { rank: (best, !is_related, is_test_path(path)), path, file, lines: lines.clone(), spots })
+        Some(InFile { best, path, file, lines, spots })
     }
 }
 

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use sightline_proto::Caller;
 use sightline_proto::catalog::{self, File, Hashes};
+use sightline_syntax::nature;
 use smallvec::SmallVec;
 use tokio::sync::{RwLock, RwLockReadGuard};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::words::{is_word, parts};
-use crate::code::text_of;
+use super::words::{Eighths, is_word, parts};
+use crate::code::{text_key, text_of};
 use crate::index::in_parallel;
 use crate::{GraphService, Result};
 
@@ -34,24 +35,51 @@ pub struct Postings {
     slots: Vec<Option<Slot>>,
     slot_of: FxHashMap<String, u32>,
     /// By a word's hash. A collision only costs a file read in vain.
-    by_word: FxHashMap<u32, SmallVec<[u32; 4]>>,
+    by_word: FxHashMap<u32, SmallVec<[Posting; 4]>>,
 }
 
-struct Slot {
-    path: String,
+/// A slot's number, above a byte for the eighths of its text that have the word.
+#[derive(Clone, Copy)]
+struct Posting(u32);
+
+pub struct Slot {
+    pub path: String,
+    pub text_key: String,
+    pub is_generated: bool,
     /// A common name is in thousands of files, which would take far longer to fetch than to unpack.
     packed: Box<[u8]>,
+}
+
+impl Slot {
+    pub fn text(&self) -> Option<String> {
+        let bytes = lz4_flex::decompress_size_prepended(&self.packed).ok()?;
+        // The standard library's check is slow on translations, which a common word makes us read by the thousand.
+        simdutf8::basic::from_utf8(&bytes).ok().map(str::to_owned)
+    }
 }
 
 fn key(word: &str) -> u32 {
     xxh3_64(word.as_bytes()) as u32
 }
 
-fn keys_in(text: &str) -> Vec<u32> {
-    let mut keys = FxHashSet::default();
-    for word in text.split(|letter| !is_word(letter)).filter(|word| !word.is_empty()) {
-        if keys.insert(key(word)) {
-            keys.extend(parts(word).map(key));
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|letter| !is_word(letter)).filter(|word| !word.is_empty())
+}
+
+fn keys_in(text: &str) -> Vec<(u32, Eighths)> {
+    let mut keys = FxHashMap::<u32, Eighths>::default();
+    for (number, _, part) in Eighths::ALL.of(text) {
+        // Whether this eighth had not shown the word yet.
+        let mut note = |word: &str| {
+            let known = keys.entry(key(word)).or_default();
+            let is_new = known.0 >> number & 1 == 0;
+            known.0 |= 1 << number;
+            is_new
+        };
+        for word in words(part) {
+            if note(word) {
+                parts(word).for_each(|step| _ = note(step));
+            }
         }
     }
     keys.into_iter().collect()
@@ -85,30 +113,26 @@ impl Vocabulary {
             *postings = Postings { pending: self.texts.keys().cloned().collect(), ..Postings::default() };
         }
     }
-
-    /// The path as it is kept, with the file's hash.
-    pub fn file(&self, path: &str) -> Option<(&str, &str)> {
-        self.texts.get_key_value(path).map(|(path, (hash, _))| (path.as_str(), hash.as_str()))
-    }
 }
 
 impl Postings {
-    /// The files that may have all the words of `phrase`.
-    pub fn files_with(&self, phrase: &str) -> impl Iterator<Item = &str> {
-        let words = phrase.split(|letter| !is_word(letter)).filter(|word| !word.is_empty());
-        let rarest =
-            words.map(|word| self.by_word.get(&key(word)).map_or(&[][..], |slots| slots)).min_by_key(|it| it.len());
-        rarest.into_iter().flatten().filter_map(|slot| Some(self.slots[*slot as usize].as_ref()?.path.as_str()))
+    /// The files that may have all the words of `phrase` on one line, each with its number and where to look.
+    pub fn files_with(&self, phrase: &str) -> impl Iterator<Item = (u32, &Slot, Eighths)> {
+        let lists = words(phrase).map(|word| self.by_word.get(&key(word)).map_or(&[][..], |postings| postings));
+        lists.min_by_key(|it| it.len()).into_iter().flatten().filter_map(|Posting(posting)| {
+            Some((posting >> 8, self.slots[*posting as usize >> 8].as_ref()?, Eighths(*posting as u8)))
+        })
     }
 
-    pub fn text(&self, path: &str) -> Option<String> {
-        let slot = self.slots[*self.slot_of.get(path)? as usize].as_ref()?;
-        String::from_utf8(lz4_flex::decompress_size_prepended(&slot.packed).ok()?).ok()
+    pub fn file(&self, path: &str) -> Option<&Slot> {
+        self.slots[*self.slot_of.get(path)? as usize].as_ref()
     }
 
-    fn add(&mut self, file: Slot, keys: Vec<u32>) {
+    fn add(&mut self, file: Slot, keys: Vec<(u32, Eighths)>) {
         let slot = self.slots.len() as u32;
-        keys.into_iter().for_each(|key| self.by_word.entry(key).or_default().push(slot));
+        for (key, eighths) in keys {
+            self.by_word.entry(key).or_default().push(Posting(slot << 8 | u32::from(eighths.0)));
+        }
         self.pending.remove(&file.path);
         self.slot_of.insert(file.path.clone(), slot);
         self.slots.push(Some(file));
@@ -144,7 +168,8 @@ impl GraphService {
                 let text = text_of(&path, &blob.data);
                 // A copy, as the packer's own buffer has room for the whole text.
                 let packed = lz4_flex::compress_prepend_size(text.as_bytes()).as_slice().into();
-                (keys_in(&text), Slot { path, packed })
+                let text_key = text_key(workspace, &path, &vocabulary.texts[&path].0);
+                (keys_in(&text), Slot { is_generated: nature::is_generated(&path, &text), path, text_key, packed })
             };
             for (keys, file) in in_parallel(batch.into_iter().zip(blobs).collect(), read) {
                 postings.add(file, keys);

@@ -28,6 +28,26 @@ pub fn occurrences<'a>(text: &'a str, name: &'a str, as_step: bool) -> impl Iter
     })
 }
 
+/// Which eighths of a text, as bits. They are cut at line ends, so no word spans two.
+#[derive(Clone, Copy, Default)]
+pub struct Eighths(pub u8);
+
+impl Eighths {
+    pub const ALL: Eighths = Eighths(u8::MAX);
+
+    /// Each with its number and its offset.
+    pub fn of(self, text: &str) -> impl Iterator<Item = (usize, usize, &str)> {
+        let cut = move |number: usize| match text.len() * number / 8 {
+            _ if number == 0 => 0,
+            near => memchr::memchr(b'\n', &text.as_bytes()[near..]).map_or(text.len(), |end| near + end),
+        };
+        (0..8).filter(move |number| self.0 >> number & 1 == 1).map(move |number| {
+            let start = cut(number);
+            (number, start, &text[start..cut(number + 1)])
+        })
+    }
+}
+
 /// A text, with the means to find the lines of offsets and the text of lines.
 pub struct Lines {
     text: Box<str>,
@@ -81,6 +101,17 @@ mod tests {
         assert_eq!(found("a__name__gt __name__", "name", false), [0; 0]);
         assert_eq!(found("a__name__gt __name__", "name", true), [3]);
         assert_eq!(found("a.$el b$el", "$el", false), [2, 7]);
+    }
+
+    #[test]
+    fn the_eighths_of_a_text_hold_all_of_it_and_cut_no_line() {
+        for text in ["", "one line", "é\n", "\n\na\nlonger é line\n", &"a line of é\n".repeat(21)] {
+            let parts: Vec<_> = Eighths::ALL.of(text).collect();
+            assert_eq!(parts.iter().map(|(.., part)| *part).collect::<String>(), text);
+            for (_, start, part) in parts {
+                assert!(text[start..].starts_with(part) && (start == 0 || part.is_empty() || part.starts_with('\n')));
+            }
+        }
     }
 
     #[test]

@@ -1,4 +1,5 @@
 use serde::{Deserialize, Serialize};
+use sightline_syntax::semantics::Semantics;
 
 /// The name of a gap whose target has none.
 pub const DYNAMIC: &str = "<dynamic>";
@@ -40,6 +41,11 @@ pub enum Form {
     Attribute,
 }
 
+impl Form {
+    /// In the order of their numbers.
+    pub const ALL: [Form; 4] = [Form::Name, Form::Member, Form::Either, Form::Attribute];
+}
+
 impl GapKind {
     /// For a graph file, which does not say whether a gap's name was bound.
     pub fn form(self) -> Form {
@@ -48,9 +54,11 @@ impl GapKind {
 }
 
 /// A call whose name is unknown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub struct OpenCall {
     pub caller: super::NodeKey,
     pub line: u32,
     pub form: Form,
+    /// The caller's. A common name has thousands of calls, which are sifted without looking up their callers.
+    pub semantics: Option<&'static Semantics>,
 }

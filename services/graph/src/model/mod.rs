@@ -53,11 +53,9 @@ impl Graph {
 
     pub fn add_gap(&mut self, node: NodeKey, gap: Gap, form: Option<Form>) {
         if let Some(form) = form {
-            self.open_calls.entry(NodeKey::of(&gap.name)).or_default().push(OpenCall {
-                caller: node,
-                line: gap.line,
-                form,
-            });
+            let semantics = self.node(node).and_then(Node::file).map(|file| file.semantics);
+            let call = OpenCall { caller: node, line: gap.line, form, semantics };
+            self.open_calls.entry(NodeKey::of(&gap.name)).or_default().push(call);
         }
         self.gaps.entry(node).or_default().push(gap);
     }

@@ -98,15 +98,17 @@ impl<'a> View<'a> {
     }
 
     /// The unresolved calls that bear the name of `node` and could really reach it.
-    pub fn calls_that_may_reach(self, node: &'a Node) -> impl Iterator<Item = (&'a Node, u32)> {
+    pub fn calls_that_may_reach(self, node: &'a Node) -> impl Iterator<Item = &'a OpenCall> {
         let calls = self.graph.open_calls.get(&NodeKey::of(&node.name)).into_iter().flatten();
-        calls.filter_map(move |call| {
-            let caller = self.graph.node(call.caller).filter(|caller| node.may_be_meant(caller.file(), call.form))?;
-            // A test's helper is not handed to other files.
-            let is_in_reach = !node.is_in_tests() || caller.path() == node.path();
-            let is_open = self.evidence.filled.is_empty()
-                || self.gaps(call.caller).any(|gap| gap.line == call.line && gap.name == node.name);
-            (is_in_reach && is_open).then_some((caller, call.line))
+        let world = node.file().map(|file| file.semantics.world);
+        let takes = Form::ALL.map(|form| node.may_be_meant(node.file(), form));
+        // A test's helper is not handed to other files.
+        let stays_home = node.is_local() || node.is_in_tests();
+        calls.filter(move |call| {
+            world.zip(call.semantics).is_none_or(|(world, other)| takes[call.form as usize] && world == other.world)
+                && (!stays_home || self.graph.node(call.caller).is_some_and(|caller| caller.path() == node.path()))
+                && (self.evidence.filled.is_empty()
+                    || self.gaps(call.caller).any(|gap| gap.line == call.line && gap.name == node.name))
         })
     }
 

@@ -22,7 +22,7 @@ const CONTAINER_CODE_BYTES: usize = 240;
 /// `list_gaps` has the rest.
 const FOCAL_GAPS: usize = 40;
 /// `impact` has the rest.
-const FOCAL_MENTIONS: Part = Part { rows: 5, bytes: 0 };
+const FOCAL_MENTIONS: Part = Part::rows(5);
 /// More neighbours than this never fit one page.
 const PAGE_NODES: usize = 100;
 

@@ -40,9 +40,10 @@ impl InsightService {
         }
         let source = self.source(caller, &request.source_name).await?;
         let caller = &caller.pinned_to(&source);
-        let ((found, flow), written) = tokio::try_join!(
+        let ((found, flow), written, remembers) = tokio::try_join!(
             self.findings(caller, &source, &request.query),
             self.search(caller, &source, &request.query, "notes", NOTE_HITS),
+            async { Ok(self.remembers(caller).await) },
         )?;
         let Connections { nodes, chains, .. } = flow.connections.unwrap_or_default();
         let named = nodes.iter().filter(|node| node.from != node.id && node.line > 0);
@@ -64,7 +65,7 @@ impl InsightService {
         warnings.extend(source.stale.iter().map(|cause| format!("the index is stale: {cause}")));
         warnings.extend(is_weak.then(|| weak_match(&found.absent_words)));
         let names = distinct(nodes.iter().take(10).flat_map(|node| &node.mentions));
-        let mut notes = self.notes(caller, &source, &names, &mut warnings).await?;
+        let mut notes = self.notes(caller, &source, &names, remembers, &mut warnings).await?;
         for hit in written.hits.into_iter().filter(|hit| hit.confidence != "weak") {
             if notes.iter().all(|note| note.path != hit.path) {
                 let Hit { path, snippet_line: line, snippet: excerpt, .. } = hit;

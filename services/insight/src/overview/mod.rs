@@ -136,7 +136,7 @@ impl InsightService {
         let key_notes = layout.key_notes(&folder).into_iter().filter_map(file_at).take(KEY_NOTES).collect();
         report.notes = self.texts(source, key_notes).await?.into_iter().map(note).collect();
         let central: Vec<&str> = report.central.iter().map(|symbol| symbol.name.as_str()).collect();
-        let naming = self.notes(caller, source, &central, &mut report.warnings).await?;
+        let naming = self.notes(caller, source, &central, true, &mut report.warnings).await?;
         report.notes.extend(naming.into_iter().filter(|note| note.kind == "memory"));
         Ok(())
     }
