@@ -136,7 +136,8 @@ def cancellation(cluster: Cluster, port: int, call: Call) -> dict[str, float]:
     def used_s() -> float:
         return sum(cpu_seconds(process.pid) for _, process in cluster.processes)
 
-    whole_ms = timed_ms(partial(HttpClient(port).call, call[0], **call[1]))
+    # A first call also fills indexes, so a quarter of its time can outlast a whole later one.
+    whole_ms = min(timed_ms(partial(HttpClient(port).call, call[0], **call[1])) for _ in range(2))
     with socket.create_connection(("127.0.0.1", port)) as connection:
         connection.sendall(encoded(TOKEN, call))
         time.sleep(whole_ms / 4000)
