@@ -81,6 +81,10 @@ pub async fn start(roles: &[Role], settings: &Settings) -> Result<Gateway> {
             Role::Gateway | Role::All => {}
         }
     }
+    if let Some(db) = connection.into_inner() {
+        // A log that stays loses nothing.
+        bus.on_stop(async move { _ = db.checkpoint().await });
+    }
     Gateway::new(bus, settings)
 }
 

@@ -78,6 +78,17 @@ impl Db {
         verdict.filter(|verdict| verdict != "ok").map_or(Ok(()), |fault| Err(Error::Damaged(fault.replace('\n', " "))))
     }
 
+    /// For a process that stops. A first index leaves SQLite a log of many times its own size, which the next start
+    /// would have to read.
+    pub fn checkpoint(&self) -> Pending<'_, ()> {
+        Box::pin(async move {
+            match &self.0 {
+                Backend::Sqlite(file) => file.checkpoint().await,
+                Backend::Postgres { .. } => Ok(()),
+            }
+        })
+    }
+
     pub fn is_postgres(&self) -> bool {
         matches!(self.0, Backend::Postgres { .. })
     }

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sightline_files::FileLock;
-use sqlx::SqlitePool;
 use sqlx::pool::PoolOptions;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous};
+use sqlx::{Executor, SqlitePool};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use crate::{Error, Result};
@@ -63,6 +63,15 @@ impl SqliteFile {
     /// SQLite would go on writing to a file that has been deleted, and all of it would be lost at exit.
     pub fn check_in_place(&self) -> Result<()> {
         if identity(&self.path).is_ok_and(|now| now == self.identity) { Ok(()) } else { Err(Error::Replaced) }
+    }
+
+    /// Moves the write-ahead log into the file, unless another process is using it just now.
+    pub async fn checkpoint(&self) -> Result<()> {
+        self.check_in_place()?;
+        // No other statement may inherit this connection's impatience.
+        let mut connection = self.writer.acquire().await?.detach();
+        connection.execute("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)").await?;
+        Ok(())
     }
 
     pub fn lock_path(&self, name: &str) -> Result<PathBuf> {

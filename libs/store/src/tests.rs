@@ -74,3 +74,21 @@ fn a_secret_opens_only_in_its_context_and_survives_rotation() {
     assert!(only_new.open("row 1", &sealed).is_err());
     assert_eq!(only_new.open("row 1", &resealed).unwrap(), b"hunter2");
 }
+
+#[tokio::test]
+async fn a_checkpoint_empties_the_log_but_waits_for_no_other_writer() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("store.db");
+    let log_bytes = || path.with_extension("db-wal").metadata().map_or(0, |file| file.len());
+    let (db, other) = (Db::sqlite(&path).await.unwrap(), Db::sqlite(&path).await.unwrap());
+    db.execute("CREATE TABLE kept (id BIGINT)", Vec::new()).await.unwrap();
+    let mut writing = other.begin().await.unwrap();
+    writing.execute("INSERT INTO kept VALUES (1)", Vec::new()).await.unwrap();
+    db.checkpoint().await.unwrap();
+    writing.commit().await.unwrap();
+    assert_ne!(log_bytes(), 0);
+
+    db.checkpoint().await.unwrap();
+    assert_eq!(log_bytes(), 0);
+    assert_eq!(db.all("SELECT id FROM kept", Vec::new()).await.unwrap().len(), 1);
+}
