@@ -211,12 +211,9 @@ impl Ranking<'_> {
             by_words.chain(nearest.keys().copied().filter(|file| lexical[*file] <= 0.0 && is_related(*file)));
         let prior = |file: usize| priors.of(&snapshot.files[file]);
         let closeness = |file: usize| nearest.get(&file).map(|cosines| nearness(*cosines) / top_nearness);
-        let score = |file: usize| {
-            let fused = fuse(lexical[file], closeness(file));
-            prior(file).0
-                * if priors.is_task { (fused + NAMED_BONUS * scores.named[file]) / (1.0 + NAMED_BONUS) } else { fused }
-        };
-        let files = candidates.map(|file| (file, score(file))).collect();
+        let bonus = if priors.is_task { NAMED_BONUS } else { 0.0 };
+        let score = |file: usize| (fuse(lexical[file], closeness(file)) + bonus * scores.named[file]) / (1.0 + bonus);
+        let files = candidates.map(|file| (file, prior(file).0 * score(file))).collect();
         let (mut files, mut contents, mut copies) = (best(files, top_k + MAX_COPIES), FxHashSet::default(), Vec::new());
         for (file, score) in &mut files {
             let record = &snapshot.files[*file].record;
