@@ -78,7 +78,7 @@ fn match_words(snapshot: &Snapshot, request: &Request, feedback: &[QueryTerm]) -
         *score = if *is_allowed { score.max(least) } else { 0.0 };
     }
     let mut lexical = rank::lexical(snapshot, &scores, has_phrases);
-    if request.query.is_task() && snapshot.is_mostly_code {
+    if request.query.is_task_in(snapshot) {
         rank::credit_subjects(snapshot, &mut lexical);
     }
     Ok(Matches { lexical, scores, admitted, has_phrases })

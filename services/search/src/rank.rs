@@ -88,7 +88,7 @@ impl Priors {
             is_mostly_code: snapshot.is_mostly_code,
             asks_about_code: query.is_question && snapshot.is_mostly_code,
             describes_code: query.is_descriptive() && snapshot.is_mostly_code,
-            is_task: query.is_task() && snapshot.is_mostly_code,
+            is_task: query.is_task_in(snapshot),
             asks_for_interface: query.mentions(INTERFACE_WORDS),
             asks_for_notes: query.mentions("doc documentation readme guide note decision tutorial")
                 || ["how ", "why ", "what "].iter().any(|start| query.text.to_lowercase().starts_with(start)),

@@ -89,7 +89,7 @@ pub fn score(snapshot: &Snapshot, query: &Parsed, feedback: &[QueryTerm]) -> Res
         absent: Vec::new(),
     };
     let total_length = snapshot.length.max(1.0);
-    let is_task = query.is_task() && snapshot.is_mostly_code;
+    let is_task = query.is_task_in(snapshot);
     let b = if is_task { B_OF_A_TASKS_CHUNKS } else { B };
     let chunk_norm = |chunk: usize| 1.0 - b + b * chunks[chunk].length * chunks.len() as f32 / total_length;
     let asks_about_code = query.is_question && snapshot.is_mostly_code;

@@ -3,8 +3,8 @@
 use sightline_documents::words::{Shape, each_word, fold_into, is_stop_term, terms};
 
 use super::codes::each_code;
-use super::name_key;
 use super::wording::{infinitive, is_common_verb, is_filler, is_question, synonyms};
+use super::{Snapshot, name_key};
 
 /// A pasted page is searched by its opening.
 const MAX_CHARS: usize = 4000;
@@ -164,9 +164,9 @@ impl Parsed {
         self.text.split_whitespace().count() >= DESCRIPTIVE_WORDS && !self.is_exact()
     }
 
-    /// Whether it describes a feature or some work on one, as a ticket's title does.
-    pub fn is_task(&self) -> bool {
-        self.is_descriptive() && !self.is_question
+    /// Whether it describes a feature of this code or some work on one, as a ticket's title does.
+    pub fn is_task_in(&self, snapshot: &Snapshot) -> bool {
+        snapshot.is_mostly_code && self.is_descriptive() && !self.is_question
     }
 
     /// Whether it asks for a text as it is written: a phrase, a version, an error code or a path.
